@@ -1,5 +1,6 @@
 """What makes a pass faster on a CPU: the better kernel for linear layers, and memory that stays mapped."""
 
+import os
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,11 @@ import torch
 SMALLEST_LAYER = 200_000
 TYPICAL_ROWS = 64
 
+# oneDNN, and torch's layer around it, each keep a compiled kernel for 1,024 shapes, and nearly every pass has a new
+# number of rows. So memory would grow with the items, by hundreds of MB. Both read their limit when they are first used.
+for capacity in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+    os.environ.setdefault(capacity, "32")
+
 
 class Kernels:
     """Sends a model's fp32 linear layers to oneDNN. With the few rows of a decoding pass, MKL can be half as fast."""
@@ -20,12 +26,12 @@ class Kernels:
         _keep_freed_memory()
         available = platform.machine() in ("x86_64", "AMD64") and torch.backends.mkldnn.is_available()
         self.weights = {layer: layer.weight for layer in model.modules() if available and _suits_onednn(layer)}
-        self.repacked = False
+        self.unpacked_bytes = sum(weight.nbytes for weight in self.weights.values())
 
     def repack(self, room: int) -> None:
         """Copies the weights into oneDNN's layout, if they fit in `room` bytes. Otherwise each call rearranges them."""
-        if not self.repacked and sum(weight.nbytes for weight in self.weights.values()) <= room:
-            reorder, self.repacked = torch.ops.mkldnn._reorder_linear_weight, True
+        if 0 < self.unpacked_bytes <= room:
+            reorder, self.unpacked_bytes = torch.ops.mkldnn._reorder_linear_weight, 0
             self.weights = {layer: reorder(weight.detach(), TYPICAL_ROWS) for layer, weight in self.weights.items()}
 
     @contextmanager

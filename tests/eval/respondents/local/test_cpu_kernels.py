@@ -1,5 +1,9 @@
 """oneDNN's kernels, which the other tests' layers are too small for."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 import torch
 from tiny_models import tiny_model
@@ -30,3 +34,22 @@ def test_weights_are_repacked_for_long_replies_within_the_budget_and_score_the_s
     assert not any("forward" in vars(layer) for layer in model.modules())
     logprobs = model(torch.tensor([walker.tokens])).logits[0, 2:-1].log_softmax(1)
     assert walker.logprob == pytest.approx(logprobs[range(steps), walker.added].sum().item(), abs=1e-3)
+
+
+GROWTH = """
+import psutil, torch
+from epistemic_modality.eval.respondents.local.engine.cpu_kernels import Kernels
+
+layer, sizes = torch.nn.Linear(512, 512), []
+with Kernels(layer).applied(), torch.inference_mode():
+    for rows in range(600, 0, -1):
+        layer(torch.ones(rows, 512))
+        sizes.append(psutil.Process().memory_info().rss)
+print(sizes[-1] - sizes[100])
+"""
+
+
+@pytest.mark.slow
+def test_memory_does_not_grow_with_the_number_of_different_passes():
+    fresh = {name: value for name, value in os.environ.items() if not name.endswith("CACHE_CAPACITY")}
+    assert int(subprocess.check_output([sys.executable, "-c", GROWTH], env=fresh)) < 10e6
