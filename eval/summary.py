@@ -108,12 +108,13 @@ def _unread(run: Run, answers: pd.DataFrame) -> Iterator[str]:
 def _remedy(run: Run, unread: pd.DataFrame) -> str:
     if run.settings.way != GENERATE or (unread["status"] == "refused").mean() > 0.5:
         return ""
+    condition = ", if the server gives log-probabilities" * ("served_model" in run.observed)
     if (unread["status"] == "truncated").mean() <= 0.5:
-        return " --method choice scores the valid replies directly."
+        return f" --method choice scores the valid replies directly{condition}."
     reasoned = unread["reasoning"].notna().any() if "reasoning" in unread else False
     if reasoned or unread["response"].map(is_marked).any():
         return " Give --thinking off, --thinking N, or a larger --max-new-tokens."
-    return " Give a larger --max-new-tokens, or --method choice."
+    return f" Give a larger --max-new-tokens, or --method choice{condition}."
 
 
 def _table(scoreboard: Scoreboard, lines: list[Line]) -> Table:

@@ -1,8 +1,10 @@
 """What a run says in the terminal."""
 
 import pytest
+from stand_in_servers import Plain, completion, running
 from support import answering, items_of
 
+from epistemic_modality.cli import main
 from epistemic_modality.commands import imported
 
 
@@ -26,3 +28,9 @@ def test_a_score_that_was_read_is_not_marked_and_stands_beside_the_best_shortcut
     ids = [item["id"] for item in items_of("exp1")[:unread]]
     text = said(dataset, capsys, lambda item: "Hm" if item["id"] in ids else item["answer"])
     assert ("largely unread" in text, "the best shortcut scores" in text) == (False, True)
+
+
+def test_a_served_run_is_told_that_scoring_depends_on_its_server(dataset, capsys):
+    with running(Plain(lambda body: completion("Hm"))) as address:
+        main(f"run --dataset {dataset} --model big --base-url {address} --config exp1 --limit 6".split())
+    assert "directly, if the server gives log-probabilities." in " ".join(capsys.readouterr().out.split())
