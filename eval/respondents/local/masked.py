@@ -76,12 +76,12 @@ class MaskedModel(LocalModel):
     def _filled(self, model: Any, clozes: set[Cloze]) -> dict[Cloze, float]:
         """A batch holds texts of one length, since some architectures are not blind to padding."""
         logprobs: dict[Cloze, float] = {}
-        budget = self.token_budget or min(default_budget(model), limits_of(input_device(model)).batch // 4)
+        budget = self.token_budget or min(default_budget(model), limits_of(input_device(model)).batch // 8)
         ordered = sorted(clozes, key=lambda cloze: (len(cloze.ids), cloze.ids, cloze.token))
-        for length, alike in itertools.groupby(ordered, lambda cloze: len(cloze.ids)):
-            size = max(1, budget // length)
-            while batch := list(itertools.islice(alike, size)):
-                logprobs |= zip(batch, _logprobs(model, batch), strict=True)
+        with explained(model), Kernels(model).applied():
+            for length, alike in itertools.groupby(ordered, lambda cloze: len(cloze.ids)):
+                while batch := list(itertools.islice(alike, max(1, budget // length))):
+                    logprobs |= zip(batch, _logprobs(model, batch), strict=True)
         return logprobs
 
 
@@ -95,7 +95,7 @@ def _logprobs(model: Any, batch: list[Cloze]) -> list[float]:
 
     # The logits of every other position would be most of the memory.
     head = model.get_output_embeddings() or torch.nn.Identity()
-    with head.register_forward_pre_hook(only_the_gaps), explained(model), Kernels(model).applied():
+    with head.register_forward_pre_hook(only_the_gaps):
         logits = model(input_ids=ids, attention_mask=torch.ones_like(ids)).logits
     logits = logits[:, 0] if logits.shape[1] == 1 else logits[rows, places]
     return checked(logits).log_softmax(-1)[rows, [cloze.token for cloze in batch]].tolist()

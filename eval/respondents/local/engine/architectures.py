@@ -10,10 +10,12 @@ EXACT_ARCHITECTURES = frozenset(
     | {"ministral3", "mistral", "mistral3", "mixtral", "nemotron", "olmo", "olmo2", "olmo3", "olmoe", "opt", "phi"}
     | {"phi3", "qwen2", "qwen2_moe", "qwen3", "qwen3_moe", "seed_oss", "smollm3", "stablelm", "starcoder2"}
 )
-# Of the others, these are blind to padding.
-PADDED_CAUSAL = frozenset(
-    {"bamba", "bloom", "falcon", "falcon_h1", "falcon_mamba", "gpt_neo", "granitemoehybrid", "jamba", "lfm2"}
-    | {"lfm2_moe", "llama4_text", "mamba", "mamba2", "mpt", "nemotron_h", "olmo_hybrid", "qwen3_5_moe_text"}
+# Of the others, these are blind to padding. Without its GPU kernels, a scan holds a state for each token of a prompt.
+SCANNING = frozenset(
+    {"bamba", "falcon_h1", "falcon_mamba", "granitemoehybrid", "jamba", "mamba", "mamba2", "nemotron_h"}
+)
+PADDED_CAUSAL = SCANNING | frozenset(
+    {"bloom", "falcon", "gpt_neo", "lfm2", "lfm2_moe", "llama4_text", "mpt", "olmo_hybrid", "qwen3_5_moe_text"}
     | {"qwen3_5_text", "qwen3_next", "xglm"}
 )
 PADDED_ENCODER_DECODERS = frozenset({"bart", "mt5", "t5"})
@@ -32,6 +34,10 @@ def obstacle(model: Any) -> str | None:
 def takes_padding(model: Any) -> bool:
     known = PADDED_ENCODER_DECODERS if getattr(model.config, "is_encoder_decoder", False) else PADDED_CAUSAL
     return model.config.model_type in known and not hasattr(model, "get_base_model")
+
+
+def is_known_not_to_scan(model: Any) -> bool:
+    return model.config.model_type in (PADDED_CAUSAL | PADDED_ENCODER_DECODERS | EXACT_ARCHITECTURES) - SCANNING
 
 
 def longest_shared(model: Any) -> int | None:

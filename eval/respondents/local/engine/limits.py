@@ -19,13 +19,13 @@ class Limits:
     block: int
     """Tokens that attend as one block."""
     batch: int
-    """Tokens of the prompts in a plain batch."""
+    """Tokens of the prompts in a plain batch. An architecture that may scan gets half."""
     in_place: bool = True
     """Whether it has the kernels for attention in place."""
 
 
-CPU = Limits(rows=128, width=512, block=96, batch=8192)
-CUDA = Limits(rows=1024, width=2048, block=512, batch=32_768)
+CPU = Limits(rows=128, width=512, block=96, batch=16_384)
+CUDA = Limits(rows=1024, width=2048, block=512, batch=65_536)
 
 
 def limits_of(device: torch.device) -> Limits:

@@ -19,7 +19,7 @@ from transformers import (
     StoppingCriteriaList,
 )
 
-from epistemic_modality.eval.respondents.local.engine.architectures import takes_padding
+from epistemic_modality.eval.respondents.local.engine.architectures import is_known_not_to_scan, takes_padding
 from epistemic_modality.eval.respondents.local.engine.cpu_kernels import Kernels
 from epistemic_modality.eval.respondents.local.engine.limits import limits_of
 from epistemic_modality.eval.respondents.local.engine.refusals import explained
@@ -104,12 +104,13 @@ def batches(model: Any, jobs: Iterable[T], shape: Callable[[T], tuple[int, int]]
     limits, remaining, padded = limits_of(input_device(model)), iter(jobs), takes_padding(model)
     # What is taken, no other process can take. But it needs many prompts to find a batch of one length.
     at_once = limits.rows * (2 if padded else 16)
+    most = limits.batch if is_known_not_to_scan(model) else limits.batch // 2
     while some := sorted(itertools.islice(remaining, at_once), key=shape, reverse=True):
         for _, group in itertools.groupby(some, lambda job: shape(job)[: 1 if padded else 2]):
             alike = list(group)
             while alike:
                 steps, length = shape(alike[0])
-                size = max(1, min(limits.rows, limits.batch // length, budget // (length + steps)))
+                size = max(1, min(limits.rows, most // length, budget // (length + steps)))
                 yield alike[:size]
                 del alike[:size]
 
