@@ -12,6 +12,7 @@ import torch
 # Below this many weights, a call to oneDNN costs what it saves.
 SMALLEST_LAYER = 200_000
 TYPICAL_ROWS = 64
+LINEAR = ("torch.nn.modules.linear.Linear", "transformers.models.falcon.modeling_falcon.FalconLinear")
 
 # oneDNN, and torch's layer around it, each keep a compiled kernel for 1,024 shapes, and nearly every pass has a new
 # number of rows. So memory would grow with the items, by hundreds of MB. Both read their limit when they are first used.
@@ -47,7 +48,9 @@ class Kernels:
 
 def _suits_onednn(layer: torch.nn.Module) -> bool:
     # Quantised layers and weights are subclasses with kernels of their own, and offloaded ones have a `forward`.
-    if type(layer) is not torch.nn.Linear or type(weight := layer.weight) is not torch.nn.Parameter:
+    if f"{type(layer).__module__}.{type(layer).__name__}" not in LINEAR:
+        return False
+    if type(weight := layer.weight) is not torch.nn.Parameter:
         return False
     plain = weight.is_cpu and weight.dtype == torch.float32 and weight.is_contiguous() and "forward" not in vars(layer)
     return plain and weight.numel() >= SMALLEST_LAYER
