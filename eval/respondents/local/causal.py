@@ -12,12 +12,12 @@ import torch
 from epistemic_modality.dataset_builder.design.settings import Settings
 from epistemic_modality.errors import UserError
 from epistemic_modality.eval.respondents.local.engine.plain_batches import rounding
-from epistemic_modality.eval.respondents.local.engine.refusals import explained
 from epistemic_modality.eval.respondents.local.engine.walkers import Scorer, Walker, Writer
 from epistemic_modality.eval.respondents.local.engine.walking import walk
 from epistemic_modality.eval.respondents.local.model import LocalModel
 from epistemic_modality.eval.respondents.local.placement import input_device
 from epistemic_modality.eval.respondents.local.prompting import Prompter
+from epistemic_modality.eval.respondents.local.refusals import explained
 from epistemic_modality.eval.respondents.local.thinking import Budgeted, as_reply
 from epistemic_modality.eval.respondents.protocol import Likelihoods, Passage, Reply, ToContinue, ToScore
 from epistemic_modality.eval.respondents.sampler import Sampler

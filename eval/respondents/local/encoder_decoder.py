@@ -9,12 +9,12 @@ from transformers.modeling_outputs import BaseModelOutput
 from epistemic_modality.dataset_builder.design.settings import Settings
 from epistemic_modality.eval.respondents.local.causal import likelihoods
 from epistemic_modality.eval.respondents.local.engine.plain_batches import batches, steered
-from epistemic_modality.eval.respondents.local.engine.refusals import explained
 from epistemic_modality.eval.respondents.local.engine.walkers import Writer, checked
 from epistemic_modality.eval.respondents.local.engine.walking import default_budget
 from epistemic_modality.eval.respondents.local.model import LocalModel
 from epistemic_modality.eval.respondents.local.placement import input_device
 from epistemic_modality.eval.respondents.local.prompting import Prompter
+from epistemic_modality.eval.respondents.local.refusals import explained
 from epistemic_modality.eval.respondents.protocol import Likelihoods, Message, Passage, Reply, ToContinue, ToScore
 from epistemic_modality.eval.respondents.sampler import Sampler
 

@@ -14,12 +14,12 @@ from epistemic_modality.dataset_builder.design.methods import Ability
 from epistemic_modality.errors import UserError
 from epistemic_modality.eval.respondents.local.engine.cpu_kernels import Kernels
 from epistemic_modality.eval.respondents.local.engine.limits import limits_of
-from epistemic_modality.eval.respondents.local.engine.refusals import explained
 from epistemic_modality.eval.respondents.local.engine.walkers import checked
 from epistemic_modality.eval.respondents.local.engine.walking import default_budget
 from epistemic_modality.eval.respondents.local.model import LocalModel
 from epistemic_modality.eval.respondents.local.placement import input_device
 from epistemic_modality.eval.respondents.local.prompting import Prompter
+from epistemic_modality.eval.respondents.local.refusals import explained
 from epistemic_modality.eval.respondents.protocol import Likelihoods, ToScore
 
 # Results are reported, and so saved, after this many requests.

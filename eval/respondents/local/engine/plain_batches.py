@@ -22,9 +22,9 @@ from transformers import (
 from epistemic_modality.eval.respondents.local.engine.architectures import is_known_not_to_scan, takes_padding
 from epistemic_modality.eval.respondents.local.engine.cpu_kernels import Kernels
 from epistemic_modality.eval.respondents.local.engine.limits import limits_of
-from epistemic_modality.eval.respondents.local.engine.refusals import explained
 from epistemic_modality.eval.respondents.local.engine.walkers import Walker, advance, checked
 from epistemic_modality.eval.respondents.local.placement import input_device
+from epistemic_modality.eval.respondents.local.refusals import explained
 
 log = logging.getLogger(__name__)
 

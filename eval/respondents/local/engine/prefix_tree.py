@@ -15,9 +15,9 @@ from epistemic_modality.eval.respondents.local.engine.limits import limits_of
 from epistemic_modality.eval.respondents.local.engine.passes import Pass, forward
 from epistemic_modality.eval.respondents.local.engine.paths import PAGE, Pages, Path
 from epistemic_modality.eval.respondents.local.engine.pool import Pool
-from epistemic_modality.eval.respondents.local.engine.refusals import explained
 from epistemic_modality.eval.respondents.local.engine.walkers import Walker, advance
 from epistemic_modality.eval.respondents.local.placement import input_device
+from epistemic_modality.eval.respondents.local.refusals import explained
 
 # Walkers of up to this many steps, such as those that score a rating, are not worth a page or a row of their own.
 SHORT = 5

@@ -13,8 +13,8 @@ from epistemic_modality.eval.respondents.local.engine.architectures import longe
 from epistemic_modality.eval.respondents.local.engine.limits import spare_bytes
 from epistemic_modality.eval.respondents.local.engine.plain_batches import walk_batches
 from epistemic_modality.eval.respondents.local.engine.prefix_tree import Tree, bytes_per_token
-from epistemic_modality.eval.respondents.local.engine.refusals import is_out_of_memory
 from epistemic_modality.eval.respondents.local.engine.walkers import Walker
+from epistemic_modality.eval.respondents.local.refusals import is_out_of_memory
 
 log = logging.getLogger(__name__)
 

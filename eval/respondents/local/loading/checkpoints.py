@@ -17,12 +17,12 @@ from transformers.utils import logging as transformers_logging
 
 from epistemic_modality.dataset_builder.design.settings import Options
 from epistemic_modality.errors import UserError, first_line
-from epistemic_modality.eval.respondents.local.engine.refusals import is_out_of_memory
 from epistemic_modality.eval.respondents.local.loading import adapters
 from epistemic_modality.eval.respondents.local.loading.kinds import Kind, kind_of, kind_of_loaded
 from epistemic_modality.eval.respondents.local.loading.origins import Origin
 from epistemic_modality.eval.respondents.local.loading.tokenizer_files import load_tokenizer, require_working
 from epistemic_modality.eval.respondents.local.placement import placement
+from epistemic_modality.eval.respondents.local.refusals import is_out_of_memory
 
 # The package for each method of quantisation whose name is not the method's.
 PACKAGES = {"awq": "gptqmodel", "gptq": "gptqmodel optimum", "quanto": "optimum-quanto", "quark": "amd-quark"}
