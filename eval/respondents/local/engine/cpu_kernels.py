@@ -15,7 +15,7 @@ TYPICAL_ROWS = 64
 LINEAR = ("torch.nn.modules.linear.Linear", "transformers.models.falcon.modeling_falcon.FalconLinear")
 
 # oneDNN, and torch's layer around it, each keep a compiled kernel for 1,024 shapes, and nearly every pass has a new
-# number of rows. So memory would grow with the items, by hundreds of MB. Both read their limit when they are first used.
+# number of rows. So memory would grow with the items, by hundreds of MB. Both read their limit at first use.
 for capacity in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
     os.environ.setdefault(capacity, "32")
 

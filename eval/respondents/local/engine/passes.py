@@ -5,7 +5,7 @@ that writes the new keys and values to the pool and shows each token its path al
 """
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
@@ -14,6 +14,7 @@ from transformers import AttentionInterface, AttentionMaskInterface
 
 from epistemic_modality.eval.respondents.local.engine.attention import Block, InPlace, Layer
 from epistemic_modality.eval.respondents.local.engine.limits import limits_of
+from epistemic_modality.eval.respondents.local.engine.narrowing import feed_forward_blocks, only_at
 from epistemic_modality.eval.respondents.local.engine.paths import PAGE, Path
 from epistemic_modality.eval.respondents.local.engine.pool import Pool
 from epistemic_modality.eval.respondents.local.engine.sights import Sight
@@ -97,7 +98,8 @@ AttentionMaskInterface.register(ATTENTION, lambda local_size=None, **_: local_si
 def forward(model: Any, pool: Pool, step: Pass, read: list[int]) -> torch.Tensor:
     """The logits after the tokens at the places `read`."""
     tokens, depths = torch.tensor([[step.tokens], [step.depths]], device=input_device(model))
-    with _paged(model, Attending(step, pool)), _last_layer_only_at(model, read, len(step)):
+    _, last = feed_forward_blocks(model)
+    with _paged(model, Attending(step, pool)), only_at(last, tokens.shape, read):
         output = model(
             input_ids=tokens,
             position_ids=depths,
@@ -120,23 +122,3 @@ def _paged(model: Any, attending: Attending) -> Iterator[None]:
     finally:
         config._attn_implementation_internal = own
         _attending.reset(token)
-
-
-def _last_layer_only_at(model: Any, read: list[int], tokens: int) -> ExitStack:
-    """No later token sees what the last feed-forward block makes of a token, so it gets only those that are read."""
-    hooks, layers = ExitStack(), getattr(model.get_decoder(), "layers", None)
-    if len(read) == tokens or not layers or not hasattr(layers[-1], "mlp"):
-        return hooks
-
-    def narrow(_: Any, inputs: tuple[torch.Tensor, ...]) -> tuple[torch.Tensor, ...]:
-        return inputs[0][:, read], *inputs[1:]
-
-    def widen(_: Any, __: Any, output: Any) -> Any:
-        states = output[0] if isinstance(output, tuple) else output
-        whole = states.new_zeros(1, tokens, states.shape[-1])
-        whole[:, read] = states
-        return (whole, *output[1:]) if isinstance(output, tuple) else whole
-
-    hooks.enter_context(layers[-1].mlp.register_forward_pre_hook(narrow))
-    hooks.enter_context(layers[-1].mlp.register_forward_hook(widen))
-    return hooks

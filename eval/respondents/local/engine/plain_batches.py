@@ -22,6 +22,7 @@ from transformers import (
 from epistemic_modality.eval.respondents.local.engine.architectures import is_known_not_to_scan, takes_padding
 from epistemic_modality.eval.respondents.local.engine.cpu_kernels import Kernels
 from epistemic_modality.eval.respondents.local.engine.limits import limits_of
+from epistemic_modality.eval.respondents.local.engine.narrowing import feed_forward_blocks, only_at
 from epistemic_modality.eval.respondents.local.engine.walkers import Walker, advance, checked
 from epistemic_modality.eval.respondents.local.placement import input_device
 from epistemic_modality.eval.respondents.local.refusals import explained
@@ -128,8 +129,14 @@ def steered(model: Any, batch: Sequence[Walker], steps: int, sources: list[list[
     holder = model.get_base_model() if hasattr(model, "get_base_model") else model
     defaults = holder.generation_config
     holder.generation_config = GenerationConfig(decoder_start_token_id=batch[0].prompt[0] if sources else None)
+    earlier, last = feed_forward_blocks(model) if takes_padding(model) and not sources else ([], [])
+    places = torch.arange(ids.numel(), device=device).view_as(ids)
     try:
-        with Kernels(model).applied():
+        with (
+            Kernels(model).applied(),
+            only_at(earlier, ids.shape, places[mask.bool()].tolist()),
+            only_at(last, ids.shape, places[:, -1].tolist()),
+        ):
             model.generate(
                 input_ids=ids,
                 attention_mask=mask,

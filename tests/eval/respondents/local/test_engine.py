@@ -128,6 +128,15 @@ def test_prompts_of_several_lengths_share_a_padded_batch():
     assert rows == [len(CHOICES)] * 2
 
 
+def test_feed_forward_blocks_get_no_padding_and_the_last_only_what_is_read():
+    model, tokenizer, first, last = tiny_model("lfm2"), tiny_tokenizer(), [], []
+    for layer, seen in ((model.model.layers[0], first), (model.model.layers[-1], last)):
+        layer.feed_forward.w1.register_forward_hook(lambda _, __, out, seen=seen: seen.append(out[..., 0].numel()))
+    ask(model, CHOICES, max_new_tokens=2)
+    assert first == [sum(len(chat_ids(tokenizer, item)) for item in CHOICES), len(CHOICES)]
+    assert last == [len(CHOICES)] * 2
+
+
 @pytest.mark.slow
 def test_a_real_model_answers_as_with_plain_generate():
     model = AutoModelForCausalLM.from_pretrained(REAL_MODEL, dtype=torch.float32).to(DEVICE)
