@@ -1,5 +1,6 @@
 """What makes a pass faster on a CPU: the better kernel for linear layers, and memory that stays mapped."""
 
+import math
 import os
 import platform
 from collections.abc import Iterator
@@ -12,6 +13,8 @@ import torch
 # Below this many weights, a call to oneDNN costs what it saves.
 SMALLEST_LAYER = 200_000
 TYPICAL_ROWS = 64
+# With more rows than this, MKL is the faster, but only on Intel's own processors.
+MOST_ROWS = 400 if "Intel" in str(torch.cpu.get_capabilities().get("cpu_name")) else math.inf
 LINEAR = ("torch.nn.modules.linear.Linear", "transformers.models.falcon.modeling_falcon.FalconLinear")
 
 # oneDNN, and torch's layer around it, each keep a compiled kernel for 1,024 shapes, and nearly every pass has a new
@@ -57,7 +60,7 @@ def _suits_onednn(layer: torch.nn.Module) -> bool:
 
 
 def _onednn_linear(layer: torch.nn.Linear, weight: torch.Tensor, inputs: torch.Tensor) -> torch.Tensor:
-    if inputs.dtype != weight.dtype or not inputs.numel():
+    if inputs.dtype != weight.dtype or not 0 < inputs.numel() <= MOST_ROWS * layer.in_features:
         return torch.nn.functional.linear(inputs, layer.weight, layer.bias)
     return torch.ops.mkldnn._linear_pointwise.default(inputs, weight, layer.bias, "none", [], "")
 

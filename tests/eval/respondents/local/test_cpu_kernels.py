@@ -42,10 +42,10 @@ from epistemic_modality.eval.respondents.local.engine.cpu_kernels import Kernels
 
 layer, sizes = torch.nn.Linear(512, 512), []
 with Kernels(layer).applied(), torch.inference_mode():
-    for rows in range(600, 0, -1):
+    for rows in range(400, 0, -1):
         layer(torch.ones(rows, 512))
         sizes.append(psutil.Process().memory_info().rss)
-print(sizes[-1] - sizes[100])
+print(sizes[-1] - sizes[60])
 """
 
 
