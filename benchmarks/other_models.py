@@ -26,6 +26,8 @@ FEED_FORWARD = {"intermediate_size": 1536, "num_key_value_heads": 4}
 CAUSAL: dict[str, dict[str, Any]] = {
     "falcon": {},
     "lfm2": {**FEED_FORWARD, "full_attn_idxs": [2, 5]},
+    "qwen3_5_text": {**FEED_FORWARD, "head_dim": 64, "linear_num_key_heads": 4, "linear_num_value_heads": 4},
+    "jamba": {**FEED_FORWARD, "num_experts": 1, "num_experts_per_tok": 1, "use_mamba_kernels": False},
     "mistral": {**FEED_FORWARD, "sliding_window": 64},
 }
 
@@ -38,9 +40,11 @@ def causal(architecture: str, flags: argparse.Namespace) -> None:
     subject = Subject(model.to(flags.device).eval(), tokenizer)
     load = replace(Workload.of("exp1", "", Options(max_new_tokens=flags.max_new_tokens)).first(60), endless=True)
     lap(Subject.ours, subject, load.first(2))
-    times = {"ours": lap(Subject.ours, subject, load).seconds}
-    times |= {f"generate {size}": lap(partial(padded_generate, size), subject, load).seconds for size in (60, 20)}
-    report(architecture, times)
+    engines = {"ours": Subject.ours} | {f"generate {size}": partial(padded_generate, size) for size in (60, 20)}
+    rounds = [
+        {name: lap(engine, subject, load).seconds for name, engine in engines.items()} for _ in range(flags.rounds)
+    ]
+    report(architecture, {name: min(times[name] for times in rounds) for name in engines})
 
 
 def masked(flags: argparse.Namespace) -> None:
@@ -50,6 +54,8 @@ def masked(flags: argparse.Namespace) -> None:
     items = [one.item for one in load.questions if task.has_sentences(one.item)][: flags.masked_items]
     requests = [ToScore(Passage(one.context), one.texts) for one in (task.sentences(item, "_") for item in items)]
     pairs = [(request.context.text, text) for request in requests for text in request.texts]
+    # minicons calls the tokenizer by a name that transformers 5 has dropped.
+    subject.tokenizer.batch_encode_plus = subject.tokenizer.__call__
     scorer = import_module("minicons.scorer").MaskedLMScorer(model, flags.device, subject.tokenizer)
 
     def minicons(size: int) -> None:
@@ -69,10 +75,14 @@ def main() -> None:
     parser = common_flags(__doc__)
     parser.add_argument("--masked", default="google-bert/bert-base-uncased", help="a masked model")
     parser.add_argument("--masked-items", type=int, default=16, help="of exp1")
+    parser.add_argument("--rounds", type=int, default=2, help="in which the causal engines take turns; the best counts")
+    parser.add_argument("--cases", nargs="+", choices=(cases := [*CAUSAL, "masked"]), default=cases, help="to time")
     flags = parser.parse_args()
-    for architecture in CAUSAL:
-        causal(architecture, flags)
-    masked(flags)
+    for case in flags.cases:
+        if case in CAUSAL:
+            causal(case, flags)
+        else:
+            masked(flags)
 
 
 if __name__ == "__main__":
