@@ -5,9 +5,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from baseline import BASELINE, checked_out, timed
+from baseline import BASELINE, CONFIGS, checked_out, timed
 
-CONFIGS = ("exp1", "exp2", "conditionals")
 ANALYZE = "import sys, epistemic_modality as em; em.analyze(dataset=sys.argv[1], out=sys.argv[2])"
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 BASELINE = "5ac3a40"
+CONFIGS = ("exp1", "exp2", "conditionals")
 
 
 def interpreter(tree: Path, *arguments: object) -> dict[str, Any]:

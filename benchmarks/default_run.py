@@ -13,9 +13,8 @@ from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
-from baseline import BASELINE, checked_out, interpreter, timed
+from baseline import BASELINE, CONFIGS, checked_out, interpreter, timed
 
-CONFIGS = ("exp1", "exp2", "conditionals")
 COMMAND = "import sys; from epistemic_modality.cli import main; sys.exit(main())"
 TURN = 2.0
 
