@@ -91,8 +91,9 @@ def visit(tab, report):
 
     def load(address="", width=1280):
         tab.set_viewport_size({"width": width, "height": 800})
+        # A reload would go back to where the page was scrolled before.
+        tab.goto("about:blank")
         tab.goto(f"{report[1].as_uri()}#{address}")
-        tab.reload()
         return settled(tab)
 
     for event in ("pageerror", "dialog", "request"):
