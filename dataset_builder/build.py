@@ -118,7 +118,7 @@ def _replace(folder: Folder, manifest: Manifest, built: dict[str, ItemSet]) -> l
     current = [run for run in manifest.runs if not manifest.is_stale(run)]
     manifest.items |= built
     stale = {f"{run.name} ({run.config})" for run in current if manifest.is_stale(run)}
-    begun = {f"{path.parent.name} ({config})" for config in changed for path in folder.journals.glob(f"*/{config}")}
+    begun = {f"{path.parent.name} ({config})" for config in changed for path in folder.in_journals(f"*/{config}")}
     warnings = {
         "Kept, and marked stale because their items have changed": stale,
         "Kept, but can go on only with the items that they began on": begun,

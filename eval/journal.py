@@ -109,7 +109,7 @@ class Journal:
 
     def _set_aside_unknown(self) -> None:
         """Answers under unknown settings can't be used, but they are not ours to delete."""
-        for file in self.path.glob("*.jsonl"):
+        for file in self.folder.in_journals(f"{self.name}/{self.config}/*.jsonl"):
             header, answers = _read(file)
             if answers and not header:
                 self._set_aside(file, "are damaged")
@@ -125,7 +125,7 @@ class Journal:
 def unfinished(folder: Folder, name: str = "*") -> list[Begun]:
     """What the named run, or every run, has begun on this machine. Parts with the same settings are joined."""
     found: dict[tuple[str, str, Settings], Begun] = {}
-    for file in sorted(folder.journals.glob(f"{name}/*/*.jsonl"), key=_last_written):
+    for file in sorted(folder.in_journals(f"{name}/*/*.jsonl"), key=_last_written):
         header, answers = _read(file)
         if header and answers:
             key = (file.parent.parent.name, file.parent.name, header["settings"])

@@ -4,6 +4,7 @@ Data files never change once written. A change adds files, then replaces the man
 earlier format is read as it is, and its first change migrates it in the same way.
 """
 
+import glob
 import itertools
 import logging
 import re
@@ -53,6 +54,10 @@ class Folder:
     def journals(self) -> Path:
         """The answers of unfinished runs, under `RUN/CONFIG`."""
         return self.work / "runs"
+
+    def in_journals(self, pattern: str) -> list[Path]:
+        """`Path.glob` fails if another process removes a folder just as it is listed."""
+        return [self.journals / found for found in glob.glob(pattern, root_dir=self.journals)]  # noqa: PTH207
 
     def command(self, *words: object) -> str:
         """A command on this folder, as it is typed."""

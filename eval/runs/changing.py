@@ -30,7 +30,7 @@ def require_run(folder: Folder, name: str) -> None:
 def remove_run(folder: Folder, name: str) -> None:
     """Deletes its answers at once: stored, unfinished, replaced and damaged ones."""
     # What is too damaged to be listed can still be removed.
-    if not _files(folder, name) and name not in {file.parts[-3] for file in folder.journals.glob("*/*/*.jsonl")}:
+    if not _files(folder, name) and name not in {file.parts[-3] for file in folder.in_journals("*/*/*.jsonl")}:
         require_run(folder, name)
     with folder.reserve(name), folder.change() as change:
         change.manifest.runs = [run for run in change.manifest.runs if run.name != name]

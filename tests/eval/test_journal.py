@@ -1,6 +1,7 @@
 """Damage to a journal costs the lines that it hit, and never blocks a run."""
 
 import json
+import os
 
 import pytest
 from folders import begin_run, contents
@@ -65,3 +66,17 @@ def test_a_later_format_is_refused(dataset):
     damage(journal, 0, lambda line: json.dumps({"format": 3}).encode())
     with pytest.raises(UserError, match="later format"):
         journal.read()
+
+
+@pytest.mark.parametrize("look", [Journal.discard, Journal.read])
+def test_another_process_may_discard_a_journal_just_as_it_is_listed(dataset, monkeypatch, look):
+    journal, scandir = begin_run(dataset, "r"), os.scandir
+
+    def too_late(path):
+        if path in (journal.path, str(journal.path)) and journal.path.exists():
+            journal.path.rename(dataset / "gone")
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", too_late)
+    assert not look(journal)
+    assert (dataset / "gone").exists()
