@@ -1,5 +1,6 @@
 import os
 import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -17,13 +18,15 @@ from epistemic_modality.dataset_builder.store.folder import Folder
 os.environ["OMP_NUM_THREADS"] = "1"
 
 
-@pytest.fixture(scope="session", autouse=True)
-def private_caches(tmp_path_factory):
-    """Models stay in the user's cache; data sets, metrics and sources don't touch it."""
-    root = tmp_path_factory.mktemp("caches")
+def pytest_configure(config):
+    """Models stay in the user's cache; data sets, metrics and sources don't touch it.
+
+    `datasets` reads its variable when a test file imports it, which is before any fixture.
+    """
+    root = tempfile.TemporaryDirectory()
+    config.add_cleanup(root.cleanup)
     for variable in ("HF_DATASETS_CACHE", "HF_ASSETS_CACHE", "HF_MODULES_CACHE", "HF_METRICS_CACHE"):
-        os.environ[variable] = str(root / variable)
-    return root
+        os.environ[variable] = str(Path(root.name, variable))
 
 
 @pytest.fixture(scope="session")
