@@ -19,6 +19,8 @@ PADDED_CAUSAL = SCANNING | frozenset(
     | {"qwen3_5_text", "qwen3_next", "xglm"}
 )
 PADDED_ENCODER_DECODERS = frozenset({"bart", "mt5", "t5"})
+# What a layer calls the part that mixes its tokens.
+MIXERS = frozenset({"attention", "attn", "linear_attn", "mamba", "mixer", "self_attention", "self_attn"})
 
 
 def obstacle(model: Any) -> str | None:
@@ -28,12 +30,25 @@ def obstacle(model: Any) -> str | None:
     for config in (model.config, model.config.get_text_config()):
         if config.model_type not in EXACT_ARCHITECTURES:
             return f"sharing is not known to be exact for the architecture {config.model_type}"
-    return None
+    return None if _is_stock(model) else "the model's code is not transformers' own"
 
 
 def takes_padding(model: Any) -> bool:
     known = PADDED_ENCODER_DECODERS if getattr(model.config, "is_encoder_decoder", False) else PADDED_CAUSAL
-    return model.config.model_type in known and not hasattr(model, "get_base_model")
+    return model.config.model_type in known and not hasattr(model, "get_base_model") and _is_stock(model)
+
+
+def _is_stock(model: Any) -> bool:
+    """The lists vouch for transformers' code alone. A repository's own, or a library's patch, may use the same name."""
+
+    def stock(*modules: Any) -> bool:
+        return all(str(module.forward.__module__).startswith("transformers.") for module in modules)
+
+    if not stock(model) or not stock(decoder := model.get_decoder()):
+        return False
+    return all(
+        stock(layer, part) for layer in decoder.modules() for name, part in layer.named_children() if name in MIXERS
+    )
 
 
 def is_known_not_to_scan(model: Any) -> bool:

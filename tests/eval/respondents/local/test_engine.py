@@ -1,8 +1,11 @@
 """Shared prefixes and batches change nothing: everything is compared with one plain call per prompt."""
 
+from copy import copy
+
 import numpy as np
 import pytest
 import torch
+from accelerate.hooks import ModelHook, add_hook_to_module
 from pytest import approx
 from scipy import stats
 from support import REAL_MODEL, experiment, items_of
@@ -118,6 +121,46 @@ def test_long_replies_equal_plain_generate_even_when_memory_runs_short(architect
 def test_other_models_take_the_plain_path_and_say_so(architecture, changes, reason, caplog):
     assert_equals_plain(tiny_model(architecture, **changes).to(DEVICE), tiny_tokenizer(), CHOICES[:6])
     assert reason in caplog.text
+
+
+def with_own_attention(model):
+    """As a Hub repository's code or a patching library does, it goes round transformers' attention interface."""
+    for layer in model.model.layers:
+        layer.self_attn.config = copy(model.config)
+        layer.self_attn.forward = lambda *states, stock=layer.self_attn.forward, **how: stock(*states, **how)
+
+
+def with_own_class(model):
+    """It takes no positions."""
+
+    class Own(type(model)):
+        def forward(self, input_ids, attention_mask=None, position_ids=None, **how):
+            return super().forward(input_ids, attention_mask=attention_mask, **how)
+
+    model.__class__ = Own
+
+
+@pytest.mark.parametrize("change", [with_own_attention, with_own_class])
+def test_other_code_under_a_known_architectures_name_is_not_trusted(change, caplog):
+    change(model := tiny_model())
+    assert_equals_plain(model, tiny_tokenizer(), CHOICES[:4])
+    assert "not transformers' own" in caplog.text
+
+
+def test_other_code_gets_no_padding():
+    model, masks = tiny_model("lfm2"), []
+    with_own_class(model)
+    model.register_forward_pre_hook(lambda _, __, inputs: masks.append(inputs.get("attention_mask")), with_kwargs=True)
+    ask(model, CHOICES, max_new_tokens=1)
+    assert masks and all(mask is None or mask.all() for mask in masks)
+
+
+def test_the_hooks_that_spread_a_model_over_devices_are_not_other_code(caplog):
+    model = tiny_model()
+    for module in (model, model.model, model.model.layers[0].self_attn):
+        add_hook_to_module(module, ModelHook())
+    assert_equals_plain(model, tiny_tokenizer(), CHOICES[:2])
+    assert "plain batches" not in caplog.text
 
 
 def test_prompts_of_several_lengths_share_a_padded_batch():
