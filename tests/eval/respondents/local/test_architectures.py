@@ -7,7 +7,7 @@ from support import ROOT
 
 from epistemic_modality.eval.respondents.local.engine.architectures import EXACT_ARCHITECTURES, PADDED_CAUSAL
 
-outcome = runpy.run_path(ROOT / "benchmarks" / "architectures.py")["outcome"]
+outcome = runpy.run_path(str(ROOT / "benchmarks" / "architectures.py"))["outcome"]
 
 
 @pytest.mark.slow
