@@ -1,7 +1,7 @@
 """Runs walkers through `generate`, for models whose prefixes can't be shared exactly.
 
-A batch holds prompts of similar length, padded. Where an architecture is not known to be blind to padding, as recurrent
-and position-sensitive ones often are not, it holds prompts of one length.
+A batch holds prompts of one length, since recurrent and position-sensitive architectures often see padding. Only the
+sources of encoder-decoders that are known to be blind to it are padded.
 """
 
 import itertools
@@ -22,7 +22,6 @@ from transformers import (
 from epistemic_modality.eval.respondents.local.engine.architectures import is_known_not_to_scan, takes_padding
 from epistemic_modality.eval.respondents.local.engine.cpu_kernels import Kernels
 from epistemic_modality.eval.respondents.local.engine.limits import limits_of
-from epistemic_modality.eval.respondents.local.engine.narrowing import feed_forward_blocks, only_at
 from epistemic_modality.eval.respondents.local.engine.walkers import Walker, advance, checked
 from epistemic_modality.eval.respondents.local.placement import input_device
 from epistemic_modality.eval.respondents.local.refusals import explained
@@ -87,7 +86,7 @@ def walk_batches(model: Any, walkers: Iterable[Walker], budget: int) -> Iterator
     if not (first := next(remaining, None)):
         return
     with explained(model, out_of_memory=False):
-        if not takes_padding(model) and not _keeps_rows_apart(model, first.prompt):
+        if not _keeps_rows_apart(model, first.prompt):
             log.warning("This architecture mixes the rows of a batch, so prompts are run one at a time.")
             budget = 1
 
@@ -119,24 +118,15 @@ def batches(model: Any, jobs: Iterable[T], shape: Callable[[T], tuple[int, int]]
 def steered(model: Any, batch: Sequence[Walker], steps: int, sources: list[list[int]] | None = None) -> None:
     """One call of `generate`. With `sources` for an encoder, the walkers' tokens are the decoder's."""
     device, texts = input_device(model), sources or [walker.tokens for walker in batch]
-    rows, side = [torch.tensor(text) for text in texts], "right" if sources else "left"
-    ids, mask = (
-        pad_sequence(one, batch_first=True, padding_side=side).to(device)
-        for one in (rows, list(map(torch.ones_like, rows)))
-    )
+    rows = [torch.tensor(text) for text in texts]
+    ids, mask = (pad_sequence(one, batch_first=True).to(device) for one in (rows, list(map(torch.ones_like, rows))))
     walked = {"decoder_input_ids": torch.tensor([walker.tokens for walker in batch], device=device)} if sources else {}
     # `generate` fills whatever is unset from the model's own config, penalties included.
     holder = model.get_base_model() if hasattr(model, "get_base_model") else model
     defaults = holder.generation_config
     holder.generation_config = GenerationConfig(decoder_start_token_id=batch[0].prompt[0] if sources else None)
-    earlier, last = feed_forward_blocks(model) if takes_padding(model) and not sources else ([], [])
-    places = torch.arange(ids.numel(), device=device).view_as(ids)
     try:
-        with (
-            Kernels(model).applied(),
-            only_at(earlier, ids.shape, places[mask.bool()].tolist()),
-            only_at(last, ids.shape, places[:, -1].tolist()),
-        ):
+        with Kernels(model).applied():
             model.generate(
                 input_ids=ids,
                 attention_mask=mask,

@@ -1,4 +1,4 @@
-"""Chooses between the prefix tree and plain batches, and keeps either within memory."""
+"""Chooses between the prefix tree, padded batches and plain ones, and keeps each within memory."""
 
 import gc
 import logging
@@ -9,8 +9,9 @@ from typing import Any
 import torch
 
 from epistemic_modality.errors import UserError
-from epistemic_modality.eval.respondents.local.engine.architectures import longest_shared, obstacle
+from epistemic_modality.eval.respondents.local.engine.architectures import longest_shared, obstacle, takes_padding
 from epistemic_modality.eval.respondents.local.engine.limits import spare_bytes
+from epistemic_modality.eval.respondents.local.engine.padded_batches import walk_padded
 from epistemic_modality.eval.respondents.local.engine.plain_batches import walk_batches
 from epistemic_modality.eval.respondents.local.engine.prefix_tree import Tree, bytes_per_token
 from epistemic_modality.eval.respondents.local.engine.walkers import Walker
@@ -29,7 +30,7 @@ def walk(model: Any, walkers: Iterable[Walker], budget: int | None = None) -> It
     budget = budget or default_budget(model)
     if reason := obstacle(model):
         log.warning(PLAIN, reason)
-        yield from _within_memory(walk_batches, model, walkers, budget)
+        yield from _within_memory(walk_padded if takes_padding(model) else walk_batches, model, walkers, budget)
         return
     longest, too_long = longest_shared(model), []
 

@@ -17,6 +17,8 @@ from epistemic_modality.dataset_builder.design.settings import Options, Settings
 from epistemic_modality.eval.methods import answers_to
 from epistemic_modality.eval.questions import Question
 from epistemic_modality.eval.respondents.choosing import respondent_for
+from epistemic_modality.eval.respondents.local.engine.walkers import Scorer
+from epistemic_modality.eval.respondents.local.engine.walking import walk
 from epistemic_modality.eval.respondents.local.prompting import Prompter
 from epistemic_modality.eval.respondents.sampler import Sampler, draw
 
@@ -62,9 +64,8 @@ def plain_reply(model, tokenizer, item, limit=6, **how):
 @torch.no_grad()
 def plain_logprobs(model, prompt, continuation):
     """Of each token of the continuation, and of every token that could follow it."""
-    logprobs = (
-        model(torch.tensor([prompt + continuation], device=model.device)).logits[0, len(prompt) - 1 :].log_softmax(-1)
-    )
+    ids = torch.tensor([prompt + continuation], device=model.device)
+    logprobs = model(input_ids=ids).logits[0, len(prompt) - 1 :].log_softmax(-1)
     return [logprobs[at, token].item() for at, token in enumerate(continuation)], logprobs[-1]
 
 
@@ -169,6 +170,48 @@ def test_prompts_of_several_lengths_share_a_padded_batch():
     ask(model, CHOICES, max_new_tokens=2)
     assert len({len(chat_ids(tokenizer, item)) for item in CHOICES}) > 4
     assert rows == [len(CHOICES)] * 2
+
+
+def shapes_seen_by(model):
+    shapes = []
+    model.register_forward_pre_hook(lambda _, __, inputs: shapes.append(inputs["input_ids"].shape), with_kwargs=True)
+    return shapes
+
+
+@pytest.mark.parametrize("how", [{"method": "choice"}, {"temperature": 1.0, "samples": 5}])
+def test_a_padded_batch_reads_a_prompt_once_for_all_its_options_or_samples(how):
+    shapes = shapes_seen_by(model := tiny_model("lfm2"))
+    ask(model, CHOICES[:4], **how)
+    assert sum(rows for rows, length in shapes if length > 20) == 4
+
+
+def test_a_finished_reply_leaves_a_padded_batch():
+    model, tokenizer = tiny_model("lfm2"), tiny_tokenizer()
+    prompts, limits = [chat_ids(tokenizer, item) for item in CHOICES[:4]], [2, 9, 1, 5]
+    shapes = shapes_seen_by(model)
+    scorers = [Scorer(prompt, prompt[:limit]) for prompt, limit in zip(prompts, limits, strict=True)]
+    assert set(walk(model, scorers)) == set(scorers)
+    assert [rows for rows, _ in shapes] == [4, 3, 2, 2, 2, 1, 1, 1, 1]
+    assert_scored_as_alone(model, scorers)
+
+
+def assert_scored_as_alone(model, scorers):
+    expected = [sum(plain_logprobs(model, one.prompt, one.continuation)[0]) for one in scorers]
+    assert [one.logprob for one in scorers] == approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("architecture", "sizes"),
+    [
+        ("gpt_neo", {"max_position_embeddings": 32, "attention_types": [[["global", "local"], 1]]}),
+        ("mpt", {"max_seq_len": 32}),
+    ],
+)
+def test_padding_takes_no_text_past_the_context(architecture, sizes):
+    model, tokens = tiny_model(architecture, **sizes), list(range(10, 40))
+    scorers = list(walk(model, [Scorer(tokens, tokens[:2]), Scorer(tokens[:5], tokens[:20])]))
+    assert len(scorers) == 2
+    assert_scored_as_alone(model, scorers)
 
 
 def test_feed_forward_blocks_get_no_padding_and_the_last_only_what_is_read():
