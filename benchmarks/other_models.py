@@ -38,7 +38,8 @@ def causal(architecture: str, flags: argparse.Namespace) -> None:
     config = AutoConfig.for_model(architecture, **SIZES, **CAUSAL[architecture], **tokens)
     model: Any = AutoModelForCausalLM.from_config(config, dtype=getattr(torch, flags.dtype))
     subject = Subject(model.to(flags.device).eval(), tokenizer)
-    load = replace(Workload.of("exp1", "", Options(max_new_tokens=flags.max_new_tokens)).first(60), endless=True)
+    config, style = ("conditionals", "vanilla") if flags.sampled else ("exp1", "")
+    load = replace(Workload.of(config, style, Options(max_new_tokens=flags.max_new_tokens)).first(60), endless=True)
     lap(Subject.ours, subject, load.first(2))
     engines = {"ours": Subject.ours} | {f"generate {size}": partial(padded_generate, size) for size in (60, 20)}
     rounds = [
@@ -75,6 +76,7 @@ def main() -> None:
     parser = common_flags(__doc__)
     parser.add_argument("--masked", default="google-bert/bert-base-uncased", help="a masked model")
     parser.add_argument("--masked-items", type=int, default=16, help="of exp1")
+    parser.add_argument("--sampled", action="store_true", help="time five samples of 12 ratings, not exp1")
     parser.add_argument("--rounds", type=int, default=2, help="in which the causal engines take turns; the best counts")
     parser.add_argument("--cases", nargs="+", choices=(cases := [*CAUSAL, "masked"]), default=cases, help="to time")
     flags = parser.parse_args()
