@@ -38,8 +38,8 @@ def causal(architecture: str, flags: argparse.Namespace) -> None:
     config = AutoConfig.for_model(architecture, **SIZES, **CAUSAL[architecture], **tokens)
     model: Any = AutoModelForCausalLM.from_config(config, dtype=getattr(torch, flags.dtype))
     subject = Subject(model.to(flags.device).eval(), tokenizer)
-    config, style = ("conditionals", "vanilla") if flags.sampled else ("exp1", "")
-    load = replace(Workload.of(config, style, Options(max_new_tokens=flags.max_new_tokens)).first(60), endless=True)
+    asked = ("conditionals", "vanilla") if flags.sampled else ("exp1", "")
+    load = replace(Workload.of(*asked, Options(max_new_tokens=flags.max_new_tokens)).first(60), endless=True)
     lap(Subject.ours, subject, load.first(2))
     engines = {"ours": Subject.ours} | {f"generate {size}": partial(padded_generate, size) for size in (60, 20)}
     rounds = [
