@@ -11,7 +11,7 @@ import torch
 
 from epistemic_modality.dataset_builder.design.settings import Settings
 from epistemic_modality.errors import UserError
-from epistemic_modality.eval.respondents.local.engine.plain_batches import rounding
+from epistemic_modality.eval.respondents.local.engine.batches.plain import rounding
 from epistemic_modality.eval.respondents.local.engine.walkers import Scorer, Walker, Writer
 from epistemic_modality.eval.respondents.local.engine.walking import walk
 from epistemic_modality.eval.respondents.local.model import LocalModel

@@ -8,7 +8,7 @@ from transformers.modeling_outputs import BaseModelOutput
 
 from epistemic_modality.dataset_builder.design.settings import Settings
 from epistemic_modality.eval.respondents.local.causal import likelihoods
-from epistemic_modality.eval.respondents.local.engine.plain_batches import batches, steered
+from epistemic_modality.eval.respondents.local.engine.batches.plain import batches, steered
 from epistemic_modality.eval.respondents.local.engine.walkers import Writer, checked
 from epistemic_modality.eval.respondents.local.engine.walking import default_budget
 from epistemic_modality.eval.respondents.local.model import LocalModel

@@ -10,9 +10,9 @@ import torch
 
 from epistemic_modality.errors import UserError
 from epistemic_modality.eval.respondents.local.engine.architectures import longest_shared, obstacle, takes_padding
+from epistemic_modality.eval.respondents.local.engine.batches.padded import walk_padded
+from epistemic_modality.eval.respondents.local.engine.batches.plain import walk_batches
 from epistemic_modality.eval.respondents.local.engine.limits import spare_bytes
-from epistemic_modality.eval.respondents.local.engine.padded_batches import walk_padded
-from epistemic_modality.eval.respondents.local.engine.plain_batches import walk_batches
 from epistemic_modality.eval.respondents.local.engine.prefix_tree import Tree, bytes_per_token
 from epistemic_modality.eval.respondents.local.engine.walkers import Walker
 from epistemic_modality.eval.respondents.local.refusals import is_out_of_memory

@@ -1,0 +1,1 @@
+"""The ways for models that the prefix tree can't run exactly."""
