@@ -164,18 +164,18 @@ def test_the_hooks_that_spread_a_model_over_devices_are_not_other_code(caplog):
     assert "plain batches" not in caplog.text
 
 
-def test_prompts_of_several_lengths_share_a_padded_batch():
-    model, tokenizer, rows = tiny_model("lfm2"), tiny_tokenizer(), []
-    model.register_forward_pre_hook(lambda _, __, inputs: rows.append(len(inputs["input_ids"])), with_kwargs=True)
-    ask(model, CHOICES, max_new_tokens=2)
-    assert len({len(chat_ids(tokenizer, item)) for item in CHOICES}) > 4
-    assert rows == [len(CHOICES)] * 2
-
-
 def shapes_seen_by(model):
     shapes = []
     model.register_forward_pre_hook(lambda _, __, inputs: shapes.append(inputs["input_ids"].shape), with_kwargs=True)
     return shapes
+
+
+def test_prompts_of_several_lengths_share_a_padded_batch():
+    model, tokenizer = tiny_model("lfm2"), tiny_tokenizer()
+    shapes = shapes_seen_by(model)
+    ask(model, CHOICES, max_new_tokens=2)
+    assert len({len(chat_ids(tokenizer, item)) for item in CHOICES}) > 4
+    assert [rows for rows, _ in shapes] == [len(CHOICES)] * 2
 
 
 @pytest.mark.parametrize("how", [{"method": "choice"}, {"temperature": 1.0, "samples": 5}])

@@ -10,9 +10,8 @@ from inspect import signature
 from typing import Any
 
 import torch
-from torch.nn.utils.rnn import pad_sequence
 
-from epistemic_modality.eval.respondents.local.engine.architectures import is_known_not_to_scan
+from epistemic_modality.eval.respondents.local.engine.batches.layout import ids_and_mask, most_prompt_tokens
 from epistemic_modality.eval.respondents.local.engine.cpu_kernels import Kernels
 from epistemic_modality.eval.respondents.local.engine.limits import limits_of
 from epistemic_modality.eval.respondents.local.engine.narrowing import feed_forward_blocks, only_at
@@ -28,11 +27,7 @@ class Rows:
         self.model = model
         self.cache: Any = None
         self.takes_positions = "position_ids" in signature(model.forward).parameters
-        rows = list(map(torch.tensor, texts))
-        self.unread, self.mask = (
-            pad_sequence(one, batch_first=True, padding_side="left").to(input_device(model))
-            for one in (rows, list(map(torch.ones_like, rows)))
-        )
+        self.unread, self.mask = ids_and_mask(texts, "left", input_device(model))
 
     @torch.no_grad()
     def logits(self) -> torch.Tensor:
@@ -94,7 +89,7 @@ def walk_padded(model: Any, walkers: Iterable[Walker], budget: int) -> Iterator[
 def _batches(model: Any, walkers: Iterable[Walker], budget: int) -> Iterator[list[Walker]]:
     """Of texts of similar length. The budget counts every walker, since all may part."""
     limits, remaining = limits_of(input_device(model)), iter(walkers)
-    most = limits.batch if is_known_not_to_scan(model) else limits.batch // 2
+    most = most_prompt_tokens(model)
     context = getattr(model.config, "max_seq_len", None) or getattr(model.config, "max_position_embeddings", math.inf)
     # What is taken, no other process can take.
     while some := sorted(itertools.islice(remaining, 2 * limits.rows), key=lambda one: (-len(one.tokens), one.tokens)):

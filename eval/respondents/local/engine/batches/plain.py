@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Self, TypeVar
 
 import torch
-from torch.nn.utils.rnn import pad_sequence
 from transformers import (
     GenerationConfig,
     LogitsProcessor,
@@ -19,7 +18,8 @@ from transformers import (
     StoppingCriteriaList,
 )
 
-from epistemic_modality.eval.respondents.local.engine.architectures import is_known_not_to_scan, takes_padding
+from epistemic_modality.eval.respondents.local.engine.architectures import takes_padding
+from epistemic_modality.eval.respondents.local.engine.batches.layout import ids_and_mask, most_prompt_tokens
 from epistemic_modality.eval.respondents.local.engine.cpu_kernels import Kernels
 from epistemic_modality.eval.respondents.local.engine.limits import limits_of
 from epistemic_modality.eval.respondents.local.engine.walkers import Walker, advance, checked
@@ -104,7 +104,7 @@ def batches(model: Any, jobs: Iterable[T], shape: Callable[[T], tuple[int, int]]
     limits, remaining, padded = limits_of(input_device(model)), iter(jobs), takes_padding(model)
     # What is taken, no other process can take. But it needs many prompts to find a batch of one length.
     at_once = limits.rows * (2 if padded else 16)
-    most = limits.batch if is_known_not_to_scan(model) else limits.batch // 2
+    most = most_prompt_tokens(model)
     while some := sorted(itertools.islice(remaining, at_once), key=shape, reverse=True):
         for _, group in itertools.groupby(some, lambda job: shape(job)[: 1 if padded else 2]):
             alike = list(group)
@@ -118,8 +118,7 @@ def batches(model: Any, jobs: Iterable[T], shape: Callable[[T], tuple[int, int]]
 def steered(model: Any, batch: Sequence[Walker], steps: int, sources: list[list[int]] | None = None) -> None:
     """One call of `generate`. With `sources` for an encoder, the walkers' tokens are the decoder's."""
     device, texts = input_device(model), sources or [walker.tokens for walker in batch]
-    rows = [torch.tensor(text) for text in texts]
-    ids, mask = (pad_sequence(one, batch_first=True).to(device) for one in (rows, list(map(torch.ones_like, rows))))
+    ids, mask = ids_and_mask(texts, "right", device)
     walked = {"decoder_input_ids": torch.tensor([walker.tokens for walker in batch], device=device)} if sources else {}
     # `generate` fills whatever is unset from the model's own config, penalties included.
     holder = model.get_base_model() if hasattr(model, "get_base_model") else model
