@@ -332,6 +332,13 @@ class SGLang(SelfHosted):
 class LlamaCpp(SelfHosted):
     listing = {"owned_by": "llamacpp", "id": "loaded.gguf"}  # noqa: RUF012
     budget_field = "thinking_budget_tokens"
+    widest_window = 2**31 - 1
+
+    def check(self, body):
+        if not 0 <= (window := body.get("repeat_last_n", 64)) <= self.widest_window:
+            raise error(
+                f"Field 'repeat_last_n': Value must be between 0 <= value <= {self.widest_window}, but got {window}"
+            )
 
     def decoding(self, body):
         return super().decoding(body) | {"repetition_penalty": body.get("repeat_penalty", 1.1)}

@@ -14,7 +14,7 @@ from epistemic_modality.eval.api.completions import Completion
 from epistemic_modality.eval.api.request_builder import FILTERS, RequestBuilder, is_chosen
 from epistemic_modality.eval.api.servers import LIMIT_FIELDS, Fields
 
-FILTER_FIELDS = ("repeat_last_n", "repeat_penalty", "repetition_penalty", "top_k")
+FILTER_FIELDS = ("repeat_penalty", "repetition_penalty", "top_k")
 # Where an error names several fields, the one that matters least goes.
 LEAST_FIRST = ("seed", *FILTER_FIELDS, "top_p", "temperature", "generation_config")
 # Other switches for a value of `thinking`, each tried only if an error has its word.

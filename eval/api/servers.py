@@ -16,6 +16,8 @@ SAMPLING = ("temperature", "top_p", "seed", "top_k", "repetition_penalty")
 LIMIT_FIELDS = ("max_tokens", "max_completion_tokens")
 # Claude models without adaptive thinking need a budget also for `on`. This one leaves room for an answer.
 CLAUDE_BUDGET = 3072
+# More tokens than any text has. Newer llama.cpp refuses -1 for "all", and every release reserves memory for the window.
+PENALTY_WINDOW = 2**20
 
 
 def _effort(on: bool, budget: int | None) -> Fields:
@@ -94,7 +96,7 @@ def _one_of_temperature_and_top_p(fields: Fields) -> Fields:
 
 def _penalty_on_whole_text(fields: Fields) -> Fields:
     """By default, llama.cpp and Ollama penalise only the last 64 tokens."""
-    return fields | ({"repeat_last_n": -1} if fields.get("repeat_penalty", 1) != 1 else {})
+    return fields | ({"repeat_last_n": PENALTY_WINDOW} if fields.get("repeat_penalty", 1) != 1 else {})
 
 
 def _in_generation_config(fields: Fields) -> Fields:

@@ -239,6 +239,21 @@ def test_a_self_hosted_server_decodes_as_a_local_run_does(kind, flags, local):
     assert {name: applied[name] for name in DECODING} == expected
 
 
+@pytest.mark.parametrize("kind", [servers.LlamaCpp, servers.Ollama], ids=label)
+def test_a_penalty_covers_the_whole_text(kind):
+    ask(server := kind(), sampled=True, repetition_penalty=1.2)
+    body, _ = server.paid[-1]
+    assert body.get("options", body).get("repeat_last_n", 64) >= 128_000
+
+
+def test_a_run_stops_if_its_penalty_would_cover_only_part_of_the_text():
+    server = servers.LlamaCpp()
+    server.widest_window = 64
+    with pytest.raises(UserError, match="repeat_last_n"):
+        ask(server, count=40, sampled=True, repetition_penalty=1.2)
+    assert server.paid == []
+
+
 def test_a_server_that_is_not_known_is_sent_the_neutral_values_but_not_taken_to_apply_them():
     _, applied = ask(server := unlisted(servers.SGLang()))
     assert server.decoding(server.paid[-1][0]) == dict(zip(DECODING, (0, 1, 0, 1), strict=True)) | {"min_p": 0}
