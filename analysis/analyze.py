@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+from threadpoolctl import threadpool_limits
 
 from epistemic_modality.analysis.render import files
 from epistemic_modality.analysis.render.blocks import FIRST_SCREEN, Plot, Section
@@ -30,12 +31,13 @@ Step = Callable[[str, float], None]
 
 def write_analysis(folder: Folder, options: Options, out: Path) -> Path:
     results = load_results(folder, options, describe)
-    with _progress() as step:
-        report = report_on(results, step)
+    # The matrices are small. More threads gain nothing on them, and on a busy machine they wait for each other.
+    with threadpool_limits(1), _progress() as step, files.Figures() as figures:
+        report = report_on(results, step, figures.start)
         step("Writing the tables", 0.6)
+        figures.start(report.sections)
         blocks = [block for section in report.sections for block in section.blocks]
         plots = [block for block in blocks if isinstance(block, Plot)]
-        figures = files.figure_files(plots)
         glance = Section(FIRST_SCREEN, "", blocks=[report.overview.table()])
         written = files.table_files([*glance.blocks, *blocks]) | files.shown_files([glance, *report.sections])
         step("Writing the page", 0.7)
@@ -52,11 +54,13 @@ def describe(experiment: Experiment) -> Description | None:
     return next(filter(None, (study.describe(experiment) for study in all_studies())), None)
 
 
-def report_on(results: Results, step: Step = lambda doing, share: None) -> Report:
+def report_on(results: Results, step: Step, on_ready: Callable[[Sequence[Section]], None]) -> Report:
+    """`on_ready` gets the sections so far, after each study."""
     studies, analysis = all_studies(), Analysis()
     for number, study in enumerate(studies):
         step(f"Computing statistics, part {number + 1} of {len(studies)}", 0.6 * number / len(studies))
         analysis += study.analyse(results, [config for config in results.configs if _owner(config, studies) is study])
+        on_ready(analysis.sections)
     analysis = sum((study.summarise(results, analysis) for study in studies), analysis)
     notes = [*results.notes, *analysis.notes]
     if not results.splits and not _merged(analysis.sections):

@@ -1,15 +1,17 @@
 """The files of a report, and how they replace those of the last."""
 
+import itertools
 import json
 import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Self
 
 import pandas as pd
 
 from epistemic_modality.analysis.render.blocks import Block, File, Plot, Section, Table
-from epistemic_modality.analysis.render.charts.export import SUFFIXES, exported
+from epistemic_modality.analysis.render.charts.export import SUFFIXES, exported, stop_drawing
 from epistemic_modality.analysis.render.formats import as_csv
 from epistemic_modality.analysis.render.labels import caveat_columns
 from epistemic_modality.analysis.render.shown_table import as_latex, shown_table
@@ -62,6 +64,31 @@ def shown_files(sections: Sequence[Section]) -> dict[str, bytes]:
 
 def figure_paths(plots: Sequence[Plot]) -> list[str]:
     return [_figure_path(plot, suffix) for plot in plots for suffix in SUFFIXES]
+
+
+class Figures:
+    """The files of a report's plots, drawn while the rest of it is computed."""
+
+    def __init__(self) -> None:
+        self._started: set[int] = set()
+        self._batches: list[Iterator[dict[str, bytes]]] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        if error and self._batches:
+            stop_drawing()
+
+    def start(self, sections: Sequence[Section]) -> None:
+        """Starts on those of their plots that are new."""
+        plots = [block for section in sections for block in section.blocks if isinstance(block, Plot)]
+        if new := [plot for plot in plots if id(plot) not in self._started]:
+            self._started.update(map(id, new))
+            self._batches.append(figure_files(new))
+
+    def __iter__(self) -> Iterator[dict[str, bytes]]:
+        return itertools.chain(*self._batches)
 
 
 def figure_files(plots: Sequence[Plot]) -> Iterator[dict[str, bytes]]:

@@ -1,8 +1,9 @@
 """Charts as PDF and PNG, for a paper."""
 
+import signal
 from collections.abc import Iterable, Iterator
 
-from joblib import Parallel, delayed
+from joblib.externals import loky
 
 from epistemic_modality.analysis.render.charts import vega
 from epistemic_modality.analysis.render.charts.marks import Json, marks
@@ -10,15 +11,25 @@ from epistemic_modality.analysis.render.charts.shapes import Chart
 from epistemic_modality.analysis.render.charts.vega_lite import Medium, specification
 
 SUFFIXES = ("pdf", "png")
+MAX_WORKERS = 3
 # The series have Okabe and Ito's palette.
 SERIES = ("#0072b2", "#d55e00", "#009e73", "#000000", "#cc79a7", "#e69f00", "#56b4e9")
 COLOURS = {"ink": "#000000", "muted": "#666666", "line": "#dddddd"} | {f"s{n}": one for n, one in enumerate(SERIES)}
 
 
 def exported(charts: Iterable[Chart]) -> Iterator[dict[str, bytes]]:
-    """Each one's files, by suffix. Two other processes start on them at once, so the caller can work meanwhile."""
-    drawings = [delayed(vega.as_files)(for_paper(chart)) for chart in charts]
-    return Parallel(n_jobs=2, return_as="generator", batch_size=1)(drawings)
+    """Each one's files, by suffix. Other processes start on them at once, so the caller can work meanwhile."""
+    return _workers().map(vega.as_files, map(for_paper, charts))
+
+
+def stop_drawing() -> None:
+    _workers().shutdown(kill_workers=True)
+
+
+def _workers() -> loky.ProcessPoolExecutor:
+    """They leave one core to the caller, and Ctrl-C too."""
+    count = min(max(loky.cpu_count() - 1, 1), MAX_WORKERS)
+    return loky.get_reusable_executor(count, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
 
 
 def for_paper(chart: Chart) -> Json:
