@@ -4,11 +4,13 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
+from functools import cached_property
 from typing import Any, TypeVar
 
 import pandas as pd
 
 from epistemic_modality.analysis.render.charts.shapes import Chart
+from epistemic_modality.analysis.render.formats import readable
 from epistemic_modality.analysis.render.glossary import SHARED, Glossary, Term
 from epistemic_modality.analysis.render.labels import Label
 from epistemic_modality.core.errors import NotEstimable
@@ -46,6 +48,10 @@ class Table:
     shown: pd.DataFrame | None = None
     """The cells of the page and of LaTeX, if they are not simply the frame's."""
     latex: str | None = None
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        return readable(self.frame, self.glossary) if self.shown is None else self.shown
 
 
 @dataclass(frozen=True)

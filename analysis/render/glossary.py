@@ -27,6 +27,9 @@ class Term:
     values: Mapping[str, str] = field(default_factory=dict)
 
 
+PLAIN = Term()
+
+
 @dataclass(frozen=True)
 class Factors:
     """For each factor of the items, its `title` and a term for each level."""
@@ -87,7 +90,7 @@ class Glossary:
         return description and description.adapted_to(experiment)
 
     def term(self, column: str) -> Term:
-        return self.columns.get(column, Term())
+        return self.columns.get(column, PLAIN)
 
     def heading(self, column: str) -> str:
         """A symbol such as r or SE keeps its case."""

@@ -1,5 +1,7 @@
 """A table as the page, its own CSV file and LaTeX show it: in the reader's terms, with each run's caveats."""
 
+import csv
+import io
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from epistemic_modality.analysis.render.blocks import Row, Table
-from epistemic_modality.analysis.render.formats import is_numeric, readable
+from epistemic_modality.analysis.render.formats import is_numeric
 from epistemic_modality.analysis.render.glossary import Glossary, Term
 from epistemic_modality.analysis.render.labels import Label, Respondent
 from epistemic_modality.analysis.render.prose import bracketed
@@ -59,14 +61,14 @@ class ShownTable:
             if any(lows):
                 columns.append([as_text_cell(f"{column.heading}: from"), *lows])
                 columns.append([as_text_cell(f"{column.heading}: to"), *highs])
-        return pd.DataFrame(columns).T.to_csv(index=False, header=False, lineterminator="\n")
+        csv.writer(text := io.StringIO(), lineterminator="\n").writerows(zip(*columns, strict=True))
+        return text.getvalue()
 
 
 def shown_table(table: Table, whole: bool = False) -> ShownTable:
     """`whole` keeps the column that names the config, for a file with the rows of several."""
-    cells = readable(table.frame, table.glossary) if table.shown is None else table.shown
     hidden = [column for column in table.hidden if not (whole and column == "config")]
-    cells = cells.drop(columns=hidden, errors="ignore")
+    cells = table.cells.drop(columns=hidden, errors="ignore")
     rows = [
         ShownRow(
             [

@@ -63,8 +63,8 @@ def _content(config: Config, splits: Sequence[Split], room: int) -> dict[str, An
     experiment = splits[0].run.experiment
     items = splits[0].answers.drop_duplicates("id")
     for split in splits[1:]:
-        if not (known := split.answers["id"].isin(items["id"])).all():
-            items = pd.concat([items, split.answers[~known].drop_duplicates("id")])
+        if new := set(split.answers["id"].tolist()).difference(items["id"].tolist()):
+            items = pd.concat([items, split.answers[split.answers["id"].isin(new)].drop_duplicates("id")])
     further = [column.name for column in experiment.columns if column.levels]
     further += [name for name in config.description.filters if experiment.has(name)]
     names = [name for name in dict.fromkeys([*experiment.factors, *further]) if name in items]

@@ -2,6 +2,7 @@
 
 import itertools
 import operator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -124,7 +125,8 @@ def _read(answers: pd.DataFrame) -> pd.DataFrame:
         raise NotEstimable("No reply could be read.")
     offered = {name: read[name].tolist() for name in ("choices", "options", "meanings") if name in read}
     meanings = [meanings_of(dict(zip(offered, row, strict=True))) for row in zip(*offered.values(), strict=True)]
-    choices, added = list(map(list, offered["choices"])), dict[str, list](meanings=meanings)
+    choices = [np.asarray(own, object).tolist() for own in offered["choices"]]
+    added = dict[str, Any](meanings=pd.Series(meanings, dtype=object))
     for name, column in {"said": "prediction", "meant": "answer"}.items():
         added[f"{name}_at"] = list(map(list.index, choices, read[column].tolist()))
         added[name] = list(map(operator.getitem, meanings, added[f"{name}_at"]))

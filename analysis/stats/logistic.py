@@ -6,7 +6,7 @@ statsmodels and scikit-learn take a second to load, so the functions that need t
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -198,14 +198,15 @@ def _eliminate(design: pd.DataFrame, correct: NDArray, optional: list[str]) -> p
     """Drops optional terms, one at a time, while that lowers AIC, which converges under separation too."""
     cells = Cells.of(design.to_numpy(), correct)
 
-    def aic(without: list[str]) -> float:
+    @cache
+    def aic(*without: str) -> float:
         kept = replace(cells, x=cells.x[:, ~design.columns.isin(without)])
         return kept.aic(_maximum_likelihood(kept)[0])
 
     dropped: list[str] = []
     while left := [name for name in optional if name not in dropped]:
-        aics = np.array([aic([*dropped, name]) for name in left])
-        if aics.min() >= aic(dropped):
+        aics = np.array([aic(*dropped, name) for name in left])
+        if aics.min() >= aic(*dropped):
             break
         # Under separation two terms can tie. The first of them goes, so that rounding errors don't choose.
         dropped.append(left[np.argmax(aics < aics.min() + 1e-6)])

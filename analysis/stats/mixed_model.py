@@ -88,8 +88,10 @@ def flat(blocks: NDArray) -> NDArray:
 def fit_reml(blocks: Blocks) -> Fit:
     theta = np.append(blocks.z_pattern.trace(axis1=1, axis2=2) > 0, np.ones(len(blocks.w_pattern)))
     # Signs of Λ's columns and of T don't matter, so the search needs no bounds and a zero is an ordinary point.
+    # Below this, rounding hides any further gain.
+    tol = 2e-8 * blocks.n
     for _ in range(3):
-        search = optimize.minimize(lambda at: _profile(at, blocks)[:2], theta, jac=True, method="BFGS", tol=1e-7)
+        search = optimize.minimize(lambda at: _profile(at, blocks)[:2], theta, jac=True, method="BFGS", tol=tol)
         theta = search.x
         if np.abs(search.jac).max() < 1e-6 * blocks.n:
             return _profile(theta, blocks)[2]

@@ -40,7 +40,7 @@ def failed_participants(checks: pd.DataFrame) -> set[str]:
 def check_rows(experiment: Experiment, answers: pd.DataFrame) -> pd.DataFrame:
     """The answers to checks, with a column `passed`. An answer that can't be read does not pass."""
     checks = answers[answers["role"] == CHECK] if experiment.has_roles else answers[:0]
-    passed = [_passes(experiment, row) for row in checks.to_dict("records")]
+    passed = [_passes(experiment, dict(row)) for _, row in checks.iterrows()]
     return checks.assign(passed=pd.Series(passed, checks.index, dtype=bool))
 
 

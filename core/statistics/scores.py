@@ -101,7 +101,8 @@ class Scored:
     @cached_property
     def _blind(self) -> dict[str, NDArray]:
         """For each outcome, its chance of being right under even guesses, and then under each answer throughout."""
-        items = self.answers.filter(["choices", "options", "meanings", "answer"]).to_dict("records")
+        columns = self.answers.filter(["choices", "options", "meanings", "answer"])
+        items = [dict(zip(columns, row, strict=True)) for row in columns.to_numpy(object)]
         ways = [np.array([1 / len(item["choices"]) for item in items])]
         positions = pd.Series([list(item["choices"]).index(item["answer"]) for item in items])
         for keys in (pd.Series(map(right_meaning, items)), positions):

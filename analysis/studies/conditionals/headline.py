@@ -55,7 +55,7 @@ def _row(rater: Rater, people: pd.DataFrame | None) -> Row:
 
 def _of_people(rated: pd.DataFrame, people: pd.DataFrame) -> float:
     """NaN unless people rated every conditional that the respondent did."""
-    if not rated["item_id"].isin(people["item_id"]).all():
+    if not rated["item_id"].isin(people["item_id"].unique()).all():
         return np.nan
     try:
         return relevance_effect(on_items_of(rated, people), interval=False).points

@@ -115,7 +115,7 @@ def _with_people(section: Section, raters: Raters) -> pd.DataFrame:
     ceilings = agreement.human_reliability(people)
 
     def ceilings_on(ratings: pd.DataFrame) -> pd.DataFrame:
-        shared = people["item_id"].isin(ratings["item_id"])
+        shared = people["item_id"].isin(ratings["item_id"].unique())
         return ceilings if shared.all() else agreement.human_reliability(people[shared])
 
     def correlated(rater: Rater) -> pd.DataFrame:
