@@ -108,7 +108,7 @@ def _not_above_chance(row: Row, score: str) -> str:
         return f"{'no' if value <= chance + ROUNDING else 'not clearly'} better than one answer throughout"
     if chance - NEAR <= low and high <= chance + NEAR:
         return "at chance"
-    return f"{'no' if value <= chance else 'not clearly'} better than chance"
+    return f"{'no' if high <= chance + NEAR else 'not clearly'} better than chance"
 
 
 def standing_sentences(row: Row, shortcut: Shortcut | None = None, items: str = "", partial: bool = False) -> str:
