@@ -153,12 +153,24 @@ def _item_means(values: pd.Series) -> pd.Series:
 
 def _t_interval(n: int, estimate: float, error: _Error, bounds: Bounds) -> dict[str, float]:
     se = np.sqrt(error.variance)
-    margin = se * critical_t(error.df)
-    return {
-        "n": n,
-        "difference": estimate,
-        "difference_low": float(np.clip(estimate - margin, *bounds)),
-        "difference_high": float(np.clip(estimate + margin, *bounds)),
-        # Below this, an error is only the rounding of differences that are all the same.
-        "p": p_of_t(estimate / se, error.df) if se > 1e-12 else np.nan,
-    }
+    # Below this, an error is only the rounding of differences that are all the same.
+    if se < 1e-12:
+        low, high, p = _without_spread(estimate, error.df + 1, bounds)
+    else:
+        margin = se * critical_t(error.df)
+        low, high, p = estimate - margin, estimate + margin, p_of_t(estimate / se, error.df)
+    low, high = np.clip([low, high], *bounds).tolist()
+    return {"n": n, "difference": estimate, "difference_low": low, "difference_high": high, "p": p}
+
+
+def _without_spread(value: float, clusters: float, bounds: Bounds) -> tuple[float, float, float]:
+    """The interval and p where all clusters have one value, for which t would give an interval of no width.
+
+    The sample may have missed a rare kind of cluster, which may lie at either end of the scale.
+    """
+    rare = 1 - 0.025 ** (1 / clusters)
+    low, high = (value + rare * (end - value) for end in bounds)
+    # The mean is 0 if only this share of the clusters has the value, and the others lie at the opposite end.
+    opposite = max(-bounds[0] if value > 0 else bounds[1], 0)
+    alike = opposite / (opposite + abs(value))
+    return low, high, min(1, 2 * alike**clusters)

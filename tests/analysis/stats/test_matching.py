@@ -42,7 +42,8 @@ def test_items_are_found_under_other_ids():
     first = answered()
     moved = first.assign(**{name: first[name][::-1].to_numpy() for name in ("id", "pair_id", "story_id")})
     table = em.compare_runs(first, moved, "exp1")
-    assert table[["n", "difference_low", "difference_high"]].to_numpy().tolist() == [[72, 0, 0], [36, 0, 0]]
+    assert table.equals(em.compare_runs(first, first, "exp1"))
+    assert table[["n", "difference"]].to_numpy().tolist() == [[72, 0], [36, 0]]
 
 
 def test_people_are_not_correlated_with_ratings_of_other_conditionals(sources):
