@@ -199,7 +199,9 @@ def epistemic_scores(unit: str, joint: Sequence[str], joint_size: int, by_word: 
         experiment = replace(experiment_of(rows[0]), unit=unit, joint=tuple(joint), joint_size=joint_size)
         table = Scored.of(answers, experiment).table().iloc[0]
         standard_error = cast(MetricProtocol, stderr(cluster=unit))
-        values = {"accuracy": table["accuracy"], "stderr": standard_error(scores)}
+        values = {"accuracy": table["accuracy"]}
+        if pd.notna(table["accuracy_low"]):
+            values["stderr"] = standard_error(scores)
         values |= {score + end: table[score + end] for score in SCORES for end in ("", "_low", "_high")}
         values |= {name: table[name] for name in ("unparsed", "refused", "read_accuracy")}
         values["truncated"] = (answers["status"] == "truncated").mean()

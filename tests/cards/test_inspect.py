@@ -204,3 +204,18 @@ def test_without_inspect_a_log_says_what_to_install_and_a_list_in_json_is_read(o
         em.import_answers(own[1].location, "parity", "r", data)
     answering([{"id": name} for name in own[3]], lambda item: "No").to_json(tmp_path / "a.json", orient="records")
     assert em.import_answers(tmp_path / "a.json", "parity", "r", data)["accuracy"].tolist() == [0.5]
+
+
+def test_too_few_stories_for_an_interval_give_no_standard_error(own):
+    from inspect_ai.scorer import SampleScore
+
+    from epistemic_modality.cards.inspect_tasks import epistemic_scores
+
+    samples = [one for one in own[1].samples if one.scores and one.epoch == 1]
+    scores = [
+        SampleScore(score=next(iter(one.scores.values())), sample_id=one.id, sample_metadata=one.metadata)
+        for one in samples
+    ]
+    compute = epistemic_scores("story_id", ["story_id"], 2, False)
+    assert {"stderr", "accuracy_low"} <= compute(scores).keys()
+    assert not {"stderr", "accuracy_low"} & compute(scores[:4]).keys()
