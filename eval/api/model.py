@@ -170,6 +170,7 @@ class ServedModel:
                 if error.remedy or not error.is_refusal or self._has_answers:
                     raise
                 if not (amended := negotiation.after_refusal(builder, error.message)):
+                    negotiation.require_extra_taken(builder, error.message, str(error))
                     raise
                 self._require_as_asked(amended, str(error))
                 log.info("The server refused a field, so the requests change. %s", error)

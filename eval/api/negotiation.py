@@ -35,7 +35,7 @@ _NO_TEMPLATE_VARIABLES = re.compile(r"chat_template is not supported|not support
 
 def after_refusal(builder: RequestBuilder, message: str) -> RequestBuilder | None:
     """Without what the error names, if that is ours to change. Requests that stay the same are not worth sending."""
-    named = {name for name in builder.sent if re.search(rf"(?<![\w-]){name}(?![\w-])", message, re.IGNORECASE)}
+    named = named_in(message, builder.sent)
     amended = (
         _after_field_refusal(builder, message, named - builder.extra.keys())
         or after_template_refusal(builder, message)
@@ -48,6 +48,19 @@ def after_refusal(builder: RequestBuilder, message: str) -> RequestBuilder | Non
     if amended and (amended.sent, amended.system_as) != (builder.sent, builder.system_as):
         return amended
     return None
+
+
+def named_in(message: str, fields: Fields) -> set[str]:
+    return {name for name in fields if re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", message, re.IGNORECASE)}
+
+
+def require_extra_taken(builder: RequestBuilder, message: str, said: str) -> None:
+    """Stops a run whose own --extra-body is refused, since every request would be."""
+    if refused := sorted(named_in(message, builder.sent) & builder.extra.keys()):
+        raise UserError(
+            f"{builder.server.name} refuses `{refused[0]}`, which --extra-body gives. {said} "
+            "Change that field, or leave it out."
+        )
 
 
 def _after_field_refusal(builder: RequestBuilder, message: str, named: set[str]) -> RequestBuilder | None:
@@ -143,7 +156,7 @@ def cannot_think(builder: RequestBuilder, cause: str) -> UserError:
             "The run then records the reasoning that replies show."
         )
     else:
-        remedy = "Give another budget, or --thinking on, which has none."
+        remedy = "Give --thinking on, which has no budget" + (", or another budget." if builder.budget else ".")
     if asked != "off" and builder.server.key_variable == "ANTHROPIC_API_KEY":
         remedy += " `export --to anthropic` uses Anthropic's own API, which has adaptive thinking."
     return UserError(f"{builder.server.name} does not apply --thinking {asked} to this model. {cause} {remedy}")

@@ -165,6 +165,7 @@ class AlwaysReasons(servers.VLLM):
         (servers.Claude45, {"temperature": 0.5, "top_p": 0.9}, 0, "cannot both"),
         (servers.Claude45, {"temperature": 0.5, "thinking": "on"}, 0, "when thinking is enabled"),
         (servers.GPT4, {"top_k": 5}, 0, "--top-k 5"),
+        (servers.GPT4, {"extra_body": '{"min_p": 0.05}'}, 0, "refuses `min_p`, which --extra-body gives"),
         (servers.OllamaBehindProxy, {"repetition_penalty": 1}, 0, "--repetition-penalty 1"),
         (behind_proxy(servers.OllamaBehindProxy), {"top_k": 5}, 1, "--top-k 5"),
     ],
