@@ -13,7 +13,7 @@ from epistemic_modality.core.schema.columns import Item
 from epistemic_modality.dataset_builder.experiments import Generator, generators
 from epistemic_modality.dataset_builder.recipe import Recipe
 from epistemic_modality.dataset_builder.sources import Sources
-from epistemic_modality.dataset_builder.untranslated import words_in
+from epistemic_modality.dataset_builder.untranslated import english_entries, words_in
 from epistemic_modality.dataset_builder.wording import SAME_AS_ENGLISH, UNNAMED, Wording
 
 log = logging.getLogger(__name__)
@@ -101,11 +101,14 @@ def report(wording: Wording, covered: Collection[str], reasons: Mapping[str, Exc
 
 def _abridged(missing: Collection[str], wording: Wording) -> str:
     """A table of which every key is missing is named once, as `exp1.whodunnit.*`."""
-    others = [key for key, value in wording.entries.items() if key not in missing and words_in(value)]
+    begun = wording.changes.keys()
+    others = [key for key, value in wording.entries.items() if (key not in missing or key in begun) and words_in(value)]
     mixed_tables = {table for key in others for table in _tables_of(key)}
     names = []
-    for key in wording.entries:
-        if key in missing:
+    for key in (key for key in wording.entries if key in missing):
+        if kept := english_entries(wording.entries[key], Wording.load().entries[key]):
+            names.append(f"`{key}` (still has '{kept[0]}')")
+        else:
             table = next((table for table in _tables_of(key) if table not in mixed_tables), None)
             names.append(f"`{table}.*`" if table else f"`{key}`")
     return ", ".join(dict.fromkeys(names))

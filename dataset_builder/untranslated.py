@@ -20,9 +20,14 @@ def is_untranslated(value: Any, english: Any) -> bool:
     """Whether a value, or an entry of a list, still has its English words. A list may keep some of its names."""
     if value == english:
         return bool(words_in(english))
-    if isinstance(value, list):
-        return any(ours == theirs and _is_common_word(theirs) for ours, theirs in zip(value, english, strict=False))
-    return False
+    return bool(english_entries(value, english))
+
+
+def english_entries(value: Any, english: Any) -> list[str]:
+    """The common words that a partly translated list has kept."""
+    if not isinstance(value, list) or value == english:
+        return []
+    return [ours for ours, theirs in zip(value, english, strict=False) if ours == theirs and _is_common_word(theirs)]
 
 
 def reads_as_english(values: Iterable[Any], english: Iterable[Any]) -> bool:

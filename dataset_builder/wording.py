@@ -115,7 +115,7 @@ class Wording:
 
     @property
     def is_translation(self) -> bool:
-        return self["language.code"].partition("-")[0] != languages.ENGLISH
+        return self.entries["language.code"].partition("-")[0] != languages.ENGLISH
 
     def __getitem__(self, key: str) -> Any:
         if key in self.untranslated:
@@ -132,7 +132,9 @@ class Wording:
                 known = ", ".join(f"{{{name}}}" for name in values) or "none"
                 raise self.refuse(key, f"{match[0]} is not one of its placeholders ({known})")
             word = values[name.lower()]
-            filled = inflect(word, form)
+            filled = _given_form(word, form)
+            if filled is None and not self.is_translation:
+                filled = _english_form(word, form)
             if filled is None:
                 raise self.refuse(key, f"{match[0]} needs the form `{form}`, which '{text(word)}' lacks")
             return filled[:1].upper() + filled[1:] if name[0].isupper() else filled
@@ -154,11 +156,13 @@ def text(word: Word) -> str:
     return word if isinstance(word, str) else word["text"]
 
 
-def inflect(word: Word, form: str | None) -> str | None:
+def _given_form(word: Word, form: str | None) -> str | None:
     if form is None:
         return text(word)
-    if not isinstance(word, str) and form in word:
-        return word[form]
+    return None if isinstance(word, str) else word.get(form)
+
+
+def _english_form(word: Word, form: str | None) -> str | None:
     if form == "a":
         return f"{'an' if text(word)[0].lower() in 'aeiou' else 'a'} {text(word)}"
     return form if form in ("is", "was") else None
