@@ -44,7 +44,7 @@ def check_files(folder: Folder, transaction: Transaction, copy: Folder | None = 
     for config, items in list(manifest.items.items()):
         for path in damaged.intersection(items.splits.values()):
             log.warning("%s", folder.damage_message(path, manifest))
-            if items.file or items.wording_file:
+            if items.file or items.experiment.variant:
                 del manifest.items[config]
                 log.warning("Until then, the dataset has no config %s.", config)
             transaction.moves[path] = f"{DAMAGED}/{path}"
@@ -77,7 +77,7 @@ def _set_aside_runs(folder: Folder, transaction: Transaction, runs: list[Run]) -
     for run in runs:
         earlier = manifest.find(run.name, run.config)
         log.warning(
-            "%s is missing or damaged, so %s keeps %s of its %s answers to %s. This makes the rest again:\n%s",
+            "%s is missing or damaged, so %s keeps %s of its %s answers to %s. This command asks the others again:\n%s",
             folder.path / run.path,
             run.name,
             f"{earlier.rows:,}" if earlier else "none",

@@ -151,8 +151,10 @@ def test_a_wording_that_changes_the_original_parts_no_variant_from_it(folder, sw
         ({"replies.cue": None}, "Not exp1: it lacks 1 key: `replies.cue`"),
         (
             {"vocabulary.whodunnit.candidates": [*SWISS["vocabulary.whodunnit.candidates"][:-1], "lawyer"]},
-            "Not exp1: it lacks 1 key: `vocabulary.whodunnit.candidates`",
+            "Not exp1: it lacks 1 key: `vocabulary.whodunnit.candidates` (still has 'lawyer')",
         ),
+        ({"exp1.whodunnit.scene": "{First}, {second} oder {third} {thing.was} es."}, "needs the form `was`"),
+        ({"exp1.city_travel.scene": "Die Tour hat {first.a}, {second} und {third}."}, "needs the form `a`"),
         ({"vocabulary.people": ["Ueli"]}, "the original has 20 entries and this has 1"),
         ({"vocabulary.people": SWISS["vocabulary.people"][::-1]}, "'Tara' is entry 19 of the original"),
         ({"exp1.whodunnit.casts": [{"thing": "Uhr"}]}, "can have none of its own"),
@@ -167,6 +169,14 @@ def test_a_faulty_variant_is_refused_with_the_cause(folder, tmp_path, changes, m
     with pytest.raises(em.UserError, match=re.escape(message)):
         em.build(folder, variant=saved(tmp_path / "swiss.toml", SWISS | changes))
     assert contents(folder) == before
+
+
+def test_a_shipped_variant_can_be_dropped(folder):
+    shutil.rmtree(folder / "data" / "exp1_zh")
+    em.repair(folder)
+    assert "exp1_zh" not in Folder(folder).manifest().items
+    em.build(folder, variant="zh")
+    assert len(rows_of(folder, "exp1_zh")) == len(rows_of(folder, "exp1"))
 
 
 def test_a_translation_may_keep_a_key_that_it_lists_and_have_options_that_begin_alike(folder, tmp_path):
