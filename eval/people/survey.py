@@ -21,7 +21,7 @@ from epistemic_modality.core.schema.settings import RequestFlags, Settings
 from epistemic_modality.core.store.atomic import write_atomically
 from epistemic_modality.core.store.folder import Folder
 from epistemic_modality.core.tables import WORKBOOK_SUFFIXES, as_text_cell
-from epistemic_modality.eval.people.exported import exported_ids
+from epistemic_modality.eval.people.exported import exported_ids, text_for_people
 from epistemic_modality.eval.people.latin_square import HIGH, LOW, MEDIUM, REQUIRED, Design
 
 log = logging.getLogger(__name__)
@@ -38,13 +38,13 @@ def export_survey(folder: Folder, config: str, out: Path, lists: int | None, fla
     experiment, drawn = survey_lists(folder, config, lists, flags)
     further = [name for name in ("scale", "role") if experiment.declares(name)]
     writer = csv.writer(text := io.StringIO())
-    writer.writerow(["list", "id", "prompt", "choices", *further])
+    writer.writerow(["list", "id", "prompt", "choices", *further, "text"])
     for number, items in enumerate(drawn, 1):
         for item in items:
             # A spreadsheet would turn the scale 1-7 into a date.
             values = {"scale": experiment.scale.in_words, "role": item.get("role") or ""}
             cells = item["id"], item["prompt"], _joined(item.get("choices") or ()), *map(values.__getitem__, further)
-            writer.writerow([number, *map(as_text_cell, cells)])
+            writer.writerow([number, *map(as_text_cell, (*cells, text_for_people(experiment, item)))])
     # Without the byte order mark, Excel reads the file in the system's legacy encoding.
     write_atomically(out, text.getvalue().encode("utf-8-sig"))
     log.info("%s has %s. Log the `id` with each answer.", out, described(drawn))

@@ -17,7 +17,7 @@ from epistemic_modality.eval.people.survey import export_survey
 def lists_of(dataset, out, config, lists, **flags):
     folder = Folder(dataset)
     survey = pd.read_csv(export_survey(folder, config, out / "lists.csv", lists, RequestFlags(**flags)))
-    assert survey.columns.tolist() == ["list", "id", "prompt", "choices"]
+    assert survey.columns.tolist() == ["list", "id", "prompt", "choices", "text"]
     items = folder.read(folder.manifest().items[config].path).to_pandas()
     return survey.merge(items, on="prompt", suffixes=("_shown", ""), validate="1:1"), items
 
@@ -55,7 +55,14 @@ def test_a_limit_keeps_whole_stories_and_the_default_is_the_fewest_lists(built, 
     survey, _ = lists_of(built, tmp_path, "exp1", None, limit=72)
     assert pd.crosstab(survey["list"], survey["story_id"]).to_numpy().tolist() == [[1] * 12] * 6
     assert survey["choices_shown"].str.split("|").tolist() == list(map(list, survey["choices"]))
-    assert (tmp_path / "lists.csv").read_bytes().startswith(b"\xef\xbb\xbflist,id,prompt,choices\r\n")
+    assert (tmp_path / "lists.csv").read_bytes().startswith(b"\xef\xbb\xbflist,id,prompt,choices,text\r\n")
+
+
+def test_the_text_for_people_lacks_the_order_on_how_to_reply(built, tmp_path):
+    survey, _ = lists_of(built, tmp_path, "exp1", None, limit=36)
+    assert survey["prompt"].str.contains("Reply only").all()
+    assert not survey["text"].str.contains("Reply only").any()
+    assert all(row.statement in row.text for row in survey.itertuples() if row.qa_format == "direct_slot")
 
 
 def test_the_seed_draws_the_lists(built, tmp_path):
