@@ -42,7 +42,7 @@ class Comparison:
     def analysis(self, sides: Sides) -> Analysis:
         section = Section("comparisons", "Run against run", glossary=self.glossary)
         table = self.tabulate(section, sides)
-        return Analysis([section], statistics=[METHOD] if len(table) else [])
+        return Analysis([section], statistics=[METHOD] if "p" in table and table["p"].notna().any() else [])
 
     def tabulate(self, section: Section, sides: Sides) -> pd.DataFrame:
         subjects, untested = [], {}

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from epistemic_modality.analysis.render.citations import cite
+from epistemic_modality.analysis.render.labels import SHIPPED_WORDINGS
 from epistemic_modality.analysis.render.prose import listed
 from epistemic_modality.analysis.report.paper.procedure import identity, procedure
 from epistemic_modality.analysis.results import Config, Results, Split
@@ -51,6 +52,14 @@ def _items(results: Results) -> Iterator[str]:
         for build, who in _subjects(builds).items():
             scope = f" on {config.name}" if who in (ALL, OTHERS) else ""
             yield f"{who[0].upper()}{who[1:]}{scope} covered {build}."
+    if ours := [config.name for config in results.configs if _has_our_sentences(config)]:
+        yield f"The items of {listed(ours)} are made of model-written sentences."
+
+
+def _has_our_sentences(config: Config) -> bool:
+    wordings = {split.run.wording.partition("@")[0] for split in config.splits}
+    is_ours = config.described and not config.experiment.credits
+    return is_ours and bool(wordings) and wordings <= {"default", *SHIPPED_WORDINGS}
 
 
 def _coverage(results: Results, config: Config, split: Split) -> str:
@@ -59,6 +68,8 @@ def _coverage(results: Results, config: Config, split: Split) -> str:
     built = results.manifest.items.get(config.name)
     if split.stale:
         text = f"{'only ' if split.run.partial else ''}{counted(count, 'item')} of an earlier build"
+    elif split.run.styles and not split.run.partial:
+        text = f"the {counted(count, 'item')} of {_plural('the style', list(split.run.styles))}"
     elif built and count < built.rows:
         text = f"{'only ' if split.run.partial else ''}{count:,} of the {built.rows:,} items"
     else:

@@ -40,16 +40,18 @@ def regressions(results: Results, config: Config, section: Section, published: P
     for labels, one in fits:
         if one.notes:
             section.say(f"{labels['model'].text}: {' '.join(one.notes)}", "note", labels["model"].runs)
-    _show(section, config, fits, published)
+    coefficients = _show(section, config, fits, published)
 
     by_model = {labels["model"]: one for labels, one in fits}
     fitted_families = [family for family in found if family.respondent in by_model]
     tables = [regression_table(config, by_model), family_table(config, fitted_families, by_model)]
     statistics = []
     if fits:
+        statistics.append("Right answers were modelled by logistic regression on the design's factors, coded ±0.5.")
+    if fits and coefficients["p"].notna().any():
         statistics.append(
-            "Right answers were modelled by logistic regression on the design's factors, coded ±0.5. Its t tests are "
-            f"clustered by story, with the correction and the degrees of freedom of {cite('bell2002bias')}."
+            "The regression's t tests are clustered by story, with the correction and the degrees of freedom of "
+            f"{cite('bell2002bias')}."
         )
     if any(one.firth for one in by_model.values()):
         statistics.append(f"Where the data were separated, the fit had the penalty of {cite('firth1993bias')}.")
@@ -58,13 +60,14 @@ def regressions(results: Results, config: Config, section: Section, published: P
     return Analysis(paper_tables=tables, statistics=statistics)
 
 
-def _show(section: Section, config: Config, fits: Fits, published: Published | None) -> None:
+def _show(section: Section, config: Config, fits: Fits, published: Published | None) -> pd.DataFrame:
+    """Returns the coefficients."""
     of = f"logistic regressions of a right answer on the factors of “{config.title}”"
     caption = (
         f"Coefficients of the {of}, in log odds, under the paper's ±0.5 contrast codes. An unread reply counts "
         "as wrong. Tests are clustered by story, and p is not corrected for their number."
     )
-    section.tabulate("logistic", "Coefficients", caption, fits, partial(_coefficients, config), hidden=["term"])
+    tests = section.tabulate("logistic", "Coefficients", caption, fits, partial(_coefficients, config), hidden=["term"])
     folded = partial(section.tabulate, folded=True)
     caption = f"Each level minus its factor's base level, in log odds, from the {of}."
     folded("logistic_levels", "Each level against its base", caption, fits, AccuracyModel.against_base)
@@ -97,6 +100,7 @@ def _show(section: Section, config: Config, fits: Fits, published: Published | N
         )
         chart = curves(points, ("model", Respondent.in_chart), x, y)
         section.plot(f"{config.name}_roc", "ROC curves", caption, chart, table="roc", folded=True)
+    return tests
 
 
 def _coefficients(config: Config, fit: AccuracyModel) -> pd.DataFrame:

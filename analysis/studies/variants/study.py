@@ -9,8 +9,7 @@ import pandas as pd
 from epistemic_modality.analysis.render.blocks import FIRST_SCREEN, Section, rows_of, stack
 from epistemic_modality.analysis.render.citations import cite
 from epistemic_modality.analysis.render.glossary import read_glossary
-from epistemic_modality.analysis.render.labels import SHIPPED_WORDINGS, Label, wording_label
-from epistemic_modality.analysis.render.prose import listed
+from epistemic_modality.analysis.render.labels import Label, wording_label
 from epistemic_modality.analysis.results import Config, Results
 from epistemic_modality.analysis.studies.variants import differences, figures, findings
 from epistemic_modality.analysis.studies.variants.pairs import (
@@ -63,12 +62,7 @@ def analyse(results: Results, configs: list[Config]) -> Analysis:
         section.say(f"{note} Each has a section of its own.", "note")
     _show_verdicts(section, [one for one in runs if one.pairs and has_verdicts(one.original.run.experiment)])
     statistics = [*_show_differences(section, first_screen, pairs), *_show_spreads(section, runs)]
-    return Analysis([first_screen, section], materials=_on_authorship(results), statistics=statistics, notes=unpaired)
-
-
-def _on_authorship(results: Results) -> list[str]:
-    names = [one.name for one in results.configs if one.splits and one.experiment.variant in SHIPPED_WORDINGS]
-    return [f"The wording of {listed(names)} was written by a language model."] if names else []
+    return Analysis([first_screen, section], statistics=statistics, notes=unpaired)
 
 
 def _show_verdicts(section: Section, runs: Sequence[RunWithVariants]) -> None:

@@ -235,6 +235,12 @@ def test_a_scored_run_is_judged_by_its_probabilities(report):
     )
 
 
+def test_the_methods_name_the_people_and_the_statistics(report, items):
+    people = pd.DataFrame(items["evidence_human"])["participant"].nunique()
+    assert f"People's answers to evidence are those of {people} participants" in report.page.replace("&#39;", "'")
+    assert "jackknife over situations or claims" in report.page
+
+
 def test_the_figures_are_written(report):
     names = ["evidence_by_strength", "evidence_order", "commitment_listener", "commitment_speaker", "commitment_phrase"]
     assert set(names) <= {file.stem for file in (report.out / "figures").glob("*.pdf")}

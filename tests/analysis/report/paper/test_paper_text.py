@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -9,6 +10,7 @@ from made_runs import made, results_of
 from support import experiment, items_of
 
 from epistemic_modality.analysis.render.blocks import File
+from epistemic_modality.analysis.report.paper.methods import methods
 from epistemic_modality.analysis.report.paper.section import paper_section
 from epistemic_modality.analysis.studies import reference_files
 from epistemic_modality.analysis.studies.epistemics import study as epistemics
@@ -69,6 +71,13 @@ def observed(**values):
 def test_the_methods_say_what_applied(settings, said, unsaid):
     text = files(made("net", **settings))["epistemic_modality_methods.txt"]
     assert [part for part in said if part not in text] + [part for part in unsaid if part in text] == [], text
+
+
+def test_a_whole_run_in_some_styles_is_not_called_a_part_of_the_items():
+    split = made("net", **SAMPLED | observed())
+    results = results_of(split)
+    results.manifest.items["conditionals"] = SimpleNamespace(rows=1296)
+    assert "covered the 40 items of the style vanilla." in " ".join(methods(results, Analysis()))
 
 
 def test_runs_that_were_asked_alike_share_a_sentence():
