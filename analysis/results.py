@@ -1,5 +1,6 @@
 """The runs that one report is about, read from a dataset folder."""
 
+import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -21,8 +22,12 @@ from epistemic_modality.core.schema.tasks import Task
 from epistemic_modality.core.statistics.scores import Scored
 from epistemic_modality.core.store.anonymous import anonymous_answers, anonymous_run
 from epistemic_modality.core.store.folder import Folder
+from epistemic_modality.core.store.journal import unfinished
 from epistemic_modality.core.store.manifest import Manifest
 from epistemic_modality.core.store.records import Run
+from epistemic_modality.core.store.runs.listing import require_run
+
+log = logging.getLogger(__name__)
 
 Describe = Callable[[Experiment], Description | None]
 
@@ -164,8 +169,9 @@ class Results:
 def load_results(folder: Folder, options: Options, describe: Describe) -> Results:
     manifest = folder.manifest()
     known = sorted({run.name for run in manifest.runs})
-    if unknown := [name for name in options.runs if name not in known]:
-        raise UserError(f"There is no run {unknown[0]}. The dataset has: {', '.join(known) or 'no runs yet'}.")
+    for name in options.runs:
+        require_run(folder, name)
+    _report_unfinished(folder, options.runs, known)
     runs = [run for run in manifest.runs if run.name in (options.runs or known)]
     runs.sort(key=lambda run: (run.parameters or 0, run.name, run.experiment.rank))
     shown = [run for run in runs if options.runs or not manifest.is_stale(run)]
@@ -190,6 +196,16 @@ def load_results(folder: Folder, options: Options, describe: Describe) -> Result
     return Results(
         manifest, splits, by_config(manifest, splits, people, describe), options, notes + _on_readers(splits)
     )
+
+
+def _report_unfinished(folder: Folder, named: Sequence[str], stored: Sequence[str]) -> None:
+    for begun in (one for one in unfinished(folder) if one.name in named or not named):
+        state = f"The run {begun.name} is unfinished"
+        remedy = f"`{folder.command('runs', 'show', begun.name)}` gives the command that finishes it."
+        if named and begun.name not in stored:
+            raise UserError(f"{state}, so it has nothing to analyse yet. {remedy}")
+        answers = counted(len(begun.answers), "answer")
+        log.warning("%s, so its %s to %s are left out. %s", state, answers, begun.config, remedy)
 
 
 def _shown_beside(people: Experiment, runs: Sequence[Run], options: Options) -> set[str]:

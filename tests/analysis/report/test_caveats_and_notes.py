@@ -7,9 +7,10 @@ from random import Random
 
 import pandas as pd
 import pytest
+from folders import add_run, begin_run
 from support import answering, items_of
 
-from epistemic_modality import analyze, build, import_answers
+from epistemic_modality import UserError, analyze, build, import_answers
 from epistemic_modality.analysis.render import files
 
 pytestmark = pytest.mark.slow
@@ -98,3 +99,18 @@ def test_the_notes_are_in_the_readers_words(out):
     assert "No mixed model for mute (conditionals, new items; with examples)." in notes
     assert "No table “Differences in judgments of conditionals” for mute (conditionals, new items; with" in notes
     assert re.findall(r"\w+_\w+|\bexp\d", notes) == []
+
+
+def test_an_unfinished_run_is_said_to_be_left_out(dataset, tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr(files, "figure_files", lambda plots: [])
+    add_run(dataset, "done")
+    begin_run(dataset, "begun")
+    with pytest.raises(UserError, match=r"The run begun is unfinished.*runs show begun"):
+        analyze("begun", dataset, out=tmp_path)
+    analyze("done", dataset, out=tmp_path)
+    assert "begun" not in caplog.text
+    analyze(dataset=dataset, out=tmp_path)
+    assert "The run begun is unfinished, so its 3 answers to exp1 are left out." in caplog.text
+    methods = (tmp_path / "epistemic_modality_methods.txt").read_text()
+    assert "model-written" in methods
+    assert "t tests" not in methods
