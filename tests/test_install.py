@@ -40,7 +40,7 @@ from epistemic_modality.eval.model_grid import PAPER
 assert Path(em.__file__).is_relative_to(sys.prefix), em.__file__
 assert PAPER.exists() and Path(em.METRIC).exists() and Path(em.LM_EVAL_TASKS, "exp1.yaml").exists()
 assert Path(em.INSPECT_TASKS).exists()
-assert main(["run", "--model", sys.argv[1], "--config", "exp1", "--limit", "12", "--max-new-tokens", "2"]) == 0
+assert main(["check", "--model", sys.argv[1]]) == 0
 assert main(["analyze"]) == 0
 """
 
@@ -55,7 +55,7 @@ def call(*command, **options):
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_build_run_and_analyze_work_outside_the_checkout(origin, tiny, tmp_path, monkeypatch):
+def test_build_check_and_analyze_work_outside_the_checkout(origin, tiny, tmp_path, monkeypatch):
     monkeypatch.delenv("PYTHONPATH", raising=False)
     source = shutil.copytree(ROOT, tmp_path / "source", ignore=JUNK)
     if origin == "wheel":
@@ -80,14 +80,14 @@ def test_build_run_and_analyze_work_outside_the_checkout(origin, tiny, tmp_path,
     (empty := tmp_path / "empty").mkdir()
     options = {"cwd": empty, "env": os.environ | {"EPISTEMIC_MODALITY_SOURCES": str(empty)}}
     call(environment / "bin" / "epistemic-modality", "build", "--wording", "paraphrase", "--stories", "2", **options)
+    call(python, "-c", WORKFLOW, tiny, **options)
+    assert "Items and replies" in (empty / "report" / "report.html").read_text()
+    assert len((empty / "report" / "tables" / "words.csv").read_text().splitlines()) == 1 + 6
     if origin == "git":
-        # pip makes the same wheel of a git URL, so it is enough that the same files arrive.
         files = (packages / "epistemic_modality").rglob("*.*")
         installed = {file.relative_to(packages / "epistemic_modality").as_posix() for file in files}
         assert {name for name in installed if "__pycache__" not in name} == tracked_source()
     else:
-        call(python, "-c", WORKFLOW, tiny, **options)
-        assert "Items and replies" in (empty / "report" / "report.html").read_text()
         assert_typed(python, empty)
 
 
