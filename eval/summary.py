@@ -195,7 +195,7 @@ def _unread(run: Run, answers: pd.DataFrame) -> Iterator[str]:
     texts = unread["response"].where(unread["response"] != "", unread.get("reasoning", "")).fillna("")
     shown = "".join(f"\n    {_excerpt(text)}" for text in texts.unique()[:EXAMPLES])
     yield (
-        f"{len(unread) / len(answers):.0%} of replies gave no answer that could be read, so this score may say more "
+        f"{len(unread) / len(answers):.1%} of replies gave no answer that could be read, so this score may say more "
         f"about the format than about the words.{_remedy(run, unread)} Some of them:{shown}"
     )
 

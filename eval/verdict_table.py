@@ -16,7 +16,11 @@ from epistemic_modality.core.verdicts.verdict import KNOWS, Figures, WordVerdict
 
 WORD_WIDTH = 9
 FIGURES = "{:<12}{:<16}{:<10}"
-METHODS = {"choice": "scored as probabilities", "generate": "read from its replies", "import": "imported"}
+METHODS = {
+    "choice": "scored as probabilities (--method choice)",
+    "generate": "read from its replies (--method generate)",
+    "import": "imported",
+}
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,7 @@ class VerdictTable:
         return [row["word"] for row in self.words if row["verdict"] == KNOWS]
 
     def show(self, console: Console) -> None:
-        answers = f"{self.answers:,} answers to {self.config}, {METHODS[self.method]} (--method {self.method})"
+        answers = f"{self.answers:,} answers to {self.config}, {METHODS[self.method]}"
         console.print(f"{printable(self.model)}: {answers}", soft_wrap=True)
         # A Chinese character takes two cells of a terminal.
         width = max(WORD_WIDTH, *(cell_len(row["label"]) + 2 for row in self.words))

@@ -53,7 +53,7 @@ def warn_of_missing_levels(
             still_lacking -= levels[next(order)]
             enough += 1
         log.warning(
-            "--limit %s takes %s of the %s items of %s, and none with %s. --limit %s leaves no level out.",
+            "--limit %s takes %s of the %s items of %s, and none with %s. --limit %s takes some of each.",
             limit,
             f"{len(chosen):,}",
             f"{len(whole):,}",
@@ -71,5 +71,5 @@ def _listed(levels: Sequence[Level]) -> str:
     for factor, values in by_factor.items():
         if len(values) > MAX_NAMED_LEVELS:
             values = [*values[: MAX_NAMED_LEVELS - 1], f"{len(values) - MAX_NAMED_LEVELS + 1} others"]
-        parts.append(f"`{factor}` {' or '.join(values)}")
+        parts.append(f"`{factor}` = {' or '.join(values)}")
     return ", or with ".join(parts)

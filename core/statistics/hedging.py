@@ -166,7 +166,7 @@ class Hedging:
         missed = f"{len(self.misfits):,} misses for which it gave a probability of its own"
         if self.cause:
             return f"In most of the {missed}, it {self.cause}."
-        return f"No one cause is shown to lie behind most of the {missed}."
+        return f"No single cause clearly explains most of the {missed}."
 
 
 def _lower_end(answers: pd.DataFrame, counted: pd.Series) -> float:

@@ -100,7 +100,7 @@ class LocalModel:
         if method := quantisation(self.checkpoint.config):
             yield f"quantised by {method}"
         if not settings.method_info.prompted:
-            yield "plain text, with no chat template and no reasoning"
+            yield "scores plain text, so any chat template and reasoning go unused"
             return
         if self.chat:
             yield "with its chat template"

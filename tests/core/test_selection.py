@@ -71,8 +71,8 @@ def test_a_file_that_is_sorted_by_its_answers_gives_both():
 def test_the_warning_names_the_contrasts_that_are_left_out(caplog):
     taken(experiment("exp2_controlled"), items_of("exp2_controlled"), 48)
     assert caplog.messages == [
-        "--limit 48 takes 48 of the 2,016 items of exp2_controlled, and none with `contrast` 'access' or "
-        "'uncertainty', or with `answer` 'not_know'. --limit 96 leaves no level out."
+        "--limit 48 takes 48 of the 2,016 items of exp2_controlled, and none with `contrast` = 'access' or "
+        "'uncertainty', or with `answer` = 'not_know'. --limit 96 takes some of each."
     ]
 
 
@@ -80,7 +80,7 @@ def test_the_warning_names_the_contrasts_that_are_left_out(caplog):
 def test_the_limit_that_the_warning_advises_leaves_nothing_out(name, sources, caplog):
     config, items = experiment(name), items_of(name, stories=24, sources=sources)
     taken(config, items, 1)
-    advised = int(re.search(r"--limit (\d+) leaves", caplog.text)[1])
+    advised = int(re.search(r"--limit (\d+) takes some", caplog.text)[1])
     chosen = taken(config, items, advised)
     assert len(caplog.messages) == 1
     assert len(chosen) < len(items)
@@ -97,7 +97,7 @@ def test_a_config_without_factors_is_sampled_by_its_labels(sources):
 def test_a_long_list_of_missing_levels_is_cut_short_and_stays_text(caplog):
     config, items = own([{"verb": f"\x1b[{n}m"} for n in range(40)])
     taken(config, items, 10)
-    assert "or 26 others. --limit 40 leaves" in caplog.text
+    assert "or 26 others. --limit 40 takes some" in caplog.text
     assert "\x1b" not in caplog.messages[0]
 
 
@@ -106,7 +106,7 @@ def test_a_run_warns_once_and_grows_into_the_limit_that_it_advises(tiny, dataset
     flags = {"config": "exp2_controlled", "method": "choice", "name": "r"}
     run(tiny, dataset, limit=48, **flags)
     run(tiny, dataset, limit=96, **flags)
-    assert caplog.text.count("leaves no level out") == 1
+    assert caplog.text.count("takes some of each") == 1
     assert stored(dataset, "r", "exp2_controlled")["contrast"].value_counts().tolist() == [24] * 4
 
 
@@ -119,7 +119,7 @@ def test_a_survey_of_a_users_sorted_file_is_a_fair_sample(dataset, tmp_path, cap
     assert Counter(pd.read_csv(lists)["prompt"].str[0]) == {"a": 2, "b": 2, "c": 2}
     assert "--limit" not in caplog.text
     export(dataset=dataset, config="mine", to="survey", out=tmp_path / "two.csv", limit=2)
-    assert "none with `kind` 'c'" in caplog.text
+    assert "none with `kind` = 'c'" in caplog.text
 
 
 @pytest.mark.slow

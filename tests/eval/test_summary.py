@@ -18,7 +18,7 @@ def test_a_largely_unread_score_is_marked_with_some_replies_and_a_flag(dataset, 
         dataset, capsys, lambda item: item["answer"] if item["condition"] == "necessity" else "[b]Hm\x1b[2J\nwell"
     )
     assert "exp1 (partial) (largely unread)" in text
-    assert "50% of replies gave no answer" in text
+    assert "50.0% of replies gave no answer" in text
     assert r"'[b]Hm\x1b[2J\nwell'" in text
     assert "--method choice" not in text  # These answers were imported.
 

@@ -19,6 +19,7 @@ from epistemic_modality.analysis.studies.conditionals.raters import (
 from epistemic_modality.analysis.studies.conditionals.ratings import on_items_of
 from epistemic_modality.core.errors import NotEstimable
 from epistemic_modality.core.statistics.relevance import RelevanceEffect, relevance_effect
+from epistemic_modality.core.statistics.standing import TOO_FEW
 
 AXIS = Axis("Relevance effect", -20, 80)
 MEANING = (
@@ -50,7 +51,7 @@ def _row(rater: Rater, people: pd.DataFrame | None) -> Row:
     if people is not None and rater.config == PUBLISHED_CONFIG and rater.respondent != PEOPLE and "item_id" in rated:
         theirs = _of_people(rated, people)
     own = {"relevance_effect": effect.points, "relevance_effect_low": effect.low, "relevance_effect_high": effect.high}
-    return own | {"people_effect": theirs, "compared": 0 if np.isnan(theirs) else rated["item_id"].nunique()}
+    return own | {"people_effect": theirs, "compared": pd.NA if np.isnan(theirs) else rated["item_id"].nunique()}
 
 
 def _of_people(rated: pd.DataFrame, people: pd.DataFrame) -> float:
@@ -84,9 +85,9 @@ def headline(
 
 def _score(rater: Rater, row: Row, r: float) -> Score:
     standing, remarks, style = _effect(row).standing, [], ""
-    if pd.notna(row["people_effect"]):
+    if pd.notna(row["people_effect"]) and standing != TOO_FEW:
         remarks.append(f"people on these items: {AXIS.text(row['people_effect'])}")
-    if pd.notna(r):
+    if pd.notna(r) and standing != TOO_FEW:
         remarks.append(f"r\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{r:z.2f}".replace("-", "−"))
     if rater.split and rater.style and rater.split.run.styles != [PLAIN_STYLE]:
         style = GLOSSARY.value("style", rater.style)

@@ -26,7 +26,7 @@ MEASURES = {
         "joint_accuracy", "Joint accuracy", 1, 100
     ): "Joint accuracy needs all statements about a story right, in one format.",
     Measure("pair_ordering", "Pair ordering", 1, 100): (
-        "Pair ordering is the share of pairs in which the stronger word is likelier where it fits."
+        "Pair ordering is the share of pairs in which an answer is likelier where it is right."
     ),
     UNREAD: "Unread replies gave no answer, and count as wrong.",
     Measure("read_accuracy", "Accuracy if read", 1, 100): "Accuracy if read leaves them out.",

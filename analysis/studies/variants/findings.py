@@ -14,7 +14,7 @@ def on_difference(row: Row) -> str:
     """`row` holds a difference in accuracy."""
     who, wording = f"On “{row['config'].text}”, {row['run'].title}", wording_phrase(row["variant"].name)
     if pd.isna(row["difference_low"]):
-        return f"{who} has too few answers both in {wording} and in the original to compare them."
+        return f"{who} answered too few of the same items in {wording} and in the original to compare them."
     text = (
         f"{who} gets {row['in_variant']:.1%} right in {wording} and {row['in_original']:.1%} in the original, on the "
         f"{counted(row['n'], 'item')} answered in both: a difference of {_points(row, 'difference')}"
@@ -50,6 +50,9 @@ def headline(rows: Sequence[Row]) -> str:
     title = f"“{rows[0]['config'].text}”"
     if not tested:
         return f"On {title}, the runs have too few answers to compare the wordings."
+    if len(tested) < len(rows):
+        untested = counted(len(rows) - len(tested), "other comparison")
+        return f"{headline(tested)} Too few items were answered for {untested}."
     clear = [row for row in tested if row["clear"] and not row["unread_could_explain"]]
     unread = [row for row in tested if row["clear"] and row["unread_could_explain"]]
     among = f"{counted(len(tested), 'comparison')} with the original"

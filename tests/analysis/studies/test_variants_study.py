@@ -106,7 +106,7 @@ def test_a_known_loss_in_one_language_is_found_across_run_names():
 
 def test_a_loss_that_is_the_same_in_every_story_is_clear():
     report = Report(answered("m"), answered("m", "de", lambda item: item["condition"] == "necessity"))
-    assert report.headline.endswith("a difference of −50.0 points [−50.0, −50.0].")
+    assert report.headline.endswith("a difference of −50.0 points [−51.2, −46.4].")
 
 
 def test_unread_replies_do_not_pass_for_an_effect_of_language():
@@ -190,7 +190,7 @@ def test_samples_of_the_same_stories_give_a_spread_over_seeds_alone():
 def test_two_stories_are_too_few_to_compare():
     few = {item["story_id"] for item in items("exp1", 0)[:4]}
     report = Report(answered("m"), answered("m", "de", lambda item: False, asked=lambda item: item["story_id"] in few))
-    assert "too few answers" in report.headline
+    assert "too few of the same items" in report.headline
     assert report.accuracy("de")["note"] == report.rows("spreads")[0]["note"] == "Too few to compare."
     assert pd.isna(report.rows("spreads")[0]["over_wordings"])
 

@@ -85,7 +85,7 @@ def test_a_respondent_can_be_wrong_in_both_ways():
 
 def test_no_cause_is_named_where_two_share_the_misses():
     own = ITEMS["probability"].where(ITEMS.index % 2 == 0, 1)
-    assert "No one cause is shown" in judged("certain", own).sentences()
+    assert "No single cause clearly explains" in judged("certain", own).sentences()
 
 
 def test_a_respondent_that_is_one_step_too_careful_claims_too_little():
