@@ -109,10 +109,10 @@ class RelevanceFit:
         ]
 
 
-def relevance_effect(ratings: pd.DataFrame, interval: bool = True) -> RelevanceEffect:
+def relevance_effect(ratings: pd.DataFrame) -> RelevanceEffect:
     """From judgments with their P(B|A). The interval is a jackknife over scenarios, and over any participants."""
     fit = RelevanceFit.of(ratings)
-    if not interval or fit.fewest_clusters < MIN_CLUSTERS:
+    if fit.fewest_clusters < MIN_CLUSTERS:
         return RelevanceEffect(fit.points, np.nan, np.nan)
     margin = jackknife_margin([effects.to_numpy()[:, None] for effects in fit.replicates()]).item()
     return RelevanceEffect(fit.points, *np.clip([fit.points - margin, fit.points + margin], -100, 100).round(9))

@@ -16,9 +16,7 @@ from epistemic_modality.analysis.studies.conditionals.raters import (
     Rater,
     Raters,
 )
-from epistemic_modality.analysis.studies.conditionals.ratings import on_items_of
-from epistemic_modality.core.errors import NotEstimable
-from epistemic_modality.core.statistics.relevance import RelevanceEffect, relevance_effect
+from epistemic_modality.core.statistics.relevance import RelevanceEffect
 from epistemic_modality.core.statistics.standing import TOO_FEW
 
 AXIS = Axis("Relevance effect", -20, 80)
@@ -31,7 +29,7 @@ MEANING = (
 def show_effects(section: Section, raters: Raters) -> pd.DataFrame:
     """Adds a sentence for each respondent and their table, which it returns."""
     subjects = [({"respondent": rater.respondent}, rater) for rater in raters.all]
-    table = stack(section.attempt("relevance effect", subjects, lambda rater: _row(rater, raters.people)))
+    table = stack(section.attempt("relevance effect", subjects, lambda rater: _row(rater, raters)))
     for row in rows_of(table):
         sentence = _effect(row).sentence
         if row["respondent"] == PEOPLE:
@@ -45,23 +43,14 @@ def show_effects(section: Section, raters: Raters) -> pd.DataFrame:
     return table
 
 
-def _row(rater: Rater, people: pd.DataFrame | None) -> Row:
-    rated = rater.ratings.dropna(subset=["rating", "conditional_probability"])
-    effect, theirs = relevance_effect(rated), np.nan
-    if people is not None and rater.config == PUBLISHED_CONFIG and rater.respondent != PEOPLE and "item_id" in rated:
-        theirs = _of_people(rated, people)
+def _row(rater: Rater, raters: Raters) -> Row:
+    """People's effect is given only if they rated every conditional that the respondent did."""
+    rated, effect, people, theirs = rater.rated, rater.effect, raters.people, np.nan
+    is_comparable = rater.config == PUBLISHED_CONFIG and rater.respondent != PEOPLE and "item_id" in rated
+    if people is not None and is_comparable and rated["item_id"].isin(people["item_id"].unique()).all():
+        theirs = raters.peoples_effect(rated).points
     own = {"relevance_effect": effect.points, "relevance_effect_low": effect.low, "relevance_effect_high": effect.high}
     return own | {"people_effect": theirs, "compared": pd.NA if np.isnan(theirs) else rated["item_id"].nunique()}
-
-
-def _of_people(rated: pd.DataFrame, people: pd.DataFrame) -> float:
-    """NaN unless people rated every conditional that the respondent did."""
-    if not rated["item_id"].isin(people["item_id"].unique()).all():
-        return np.nan
-    try:
-        return relevance_effect(on_items_of(rated, people), interval=False).points
-    except NotEstimable:
-        return np.nan
 
 
 def _effect(row: Row) -> RelevanceEffect:

@@ -1,7 +1,7 @@
 """The relevance effect, for the view of people's effects."""
 
 from dataclasses import astuple
-from functools import cache, partial
+from functools import partial
 
 import pandas as pd
 
@@ -15,8 +15,6 @@ from epistemic_modality.analysis.studies.conditionals.raters import (
     Raters,
     style_label,
 )
-from epistemic_modality.core.errors import NotEstimable
-from epistemic_modality.core.statistics.relevance import PROBABILITY, relevance_effect
 
 EFFECT = Label(
     "relevance", "“If A, then B” is rated higher if A supports B than if it is irrelevant, at the same P(B|A)"
@@ -27,16 +25,11 @@ def people_effects(raters: Raters) -> list[PeopleEffect]:
     if (people := raters.people) is None:
         return []
 
-    @cache
-    def of_people(judged: frozenset[tuple[str, str]]) -> Estimate:
-        try:
-            return Estimate(*astuple(relevance_effect(people[[cell in judged for cell in _cells(people)]])))
-        except NotEstimable:
-            return Estimate()
+    def of_people(rated: pd.DataFrame) -> Estimate:
+        return Estimate(*astuple(raters.peoples_effect(rated)))
 
     def estimates(rater: Rater) -> tuple[Estimate, Estimate]:
-        rated = rater.ratings.dropna(subset=["rating", PROBABILITY])
-        return Estimate(*astuple(relevance_effect(rated))), of_people(frozenset(_cells(rated)))
+        return Estimate(*astuple(rater.effect)), of_people(rater.rated)
 
     runs = [
         RunEffect.attempt(rater.respondent, rater.unparsed, partial(estimates, rater), style_label(rater.style))
@@ -45,8 +38,4 @@ def people_effects(raters: Raters) -> list[PeopleEffect]:
     ]
     config = Label(PUBLISHED_CONFIG, GLOSSARY.configs[PUBLISHED_CONFIG].title)
     meaning = GLOSSARY.term("relevance_effect").meaning
-    return [PeopleEffect(EFFECT, config, meaning, of_people(frozenset(_cells(people))), runs)]
-
-
-def _cells(ratings: pd.DataFrame) -> list[tuple[str, str]]:
-    return list(zip(ratings["item_id"].tolist(), ratings["task"].tolist(), strict=True))
+    return [PeopleEffect(EFFECT, config, meaning, of_people(people), runs)]

@@ -2,8 +2,11 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from epistemic_modality.analysis.render.blocks import Row
@@ -13,11 +16,13 @@ from epistemic_modality.analysis.render.prose import bracketed, in_sentence
 from epistemic_modality.analysis.results import Config, Options, Split
 from epistemic_modality.analysis.studies.conditionals.ratings import (
     checked_ratings,
+    on_items_of,
     paired_ratings,
     read_ratings,
     remarks_on,
 )
-from epistemic_modality.core.errors import UserError
+from epistemic_modality.core.errors import NotEstimable, UserError
+from epistemic_modality.core.statistics.relevance import PROBABILITY, RelevanceEffect, relevance_effect
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +40,15 @@ class Rater:
     unparsed: float = 0.0
     refused: float = 0.0
 
+    @cached_property
+    def rated(self) -> pd.DataFrame:
+        """The judgments that have both a rating and a P(B|A)."""
+        return self.ratings.dropna(subset=["rating", PROBABILITY])
+
+    @cached_property
+    def effect(self) -> RelevanceEffect:
+        return relevance_effect(self.rated)
+
 
 @dataclass(frozen=True)
 class Raters:
@@ -43,6 +57,18 @@ class Raters:
     people: pd.DataFrame | None
     """Their ratings as distinct participants, whichever coding the mixed model uses."""
     notes: list[str]
+    _peoples_effects: dict[frozenset[tuple[str, str]], RelevanceEffect] = field(default_factory=dict)
+
+    def peoples_effect(self, rated: pd.DataFrame) -> RelevanceEffect:
+        """On the conditionals, and in the tasks, of these judgments. It is NaN where it can't be estimated."""
+        judged = frozenset(zip(rated["item_id"].tolist(), rated["task"].tolist(), strict=True))
+        if judged not in self._peoples_effects:
+            effect = RelevanceEffect(np.nan, np.nan, np.nan)
+            if self.people is not None:
+                with suppress(NotEstimable):
+                    effect = relevance_effect(on_items_of(rated, self.people))
+            self._peoples_effects[judged] = effect
+        return self._peoples_effects[judged]
 
     @property
     def others(self) -> list[Rater]:
