@@ -2,6 +2,7 @@
 
 import signal
 from collections.abc import Iterable, Iterator
+from functools import cache, partial
 
 from joblib.externals import loky
 
@@ -11,7 +12,7 @@ from epistemic_modality.analysis.render.charts.shapes import Chart
 from epistemic_modality.analysis.render.charts.vega_lite import Medium, specification
 
 SUFFIXES = ("pdf", "png")
-MAX_WORKERS = 3
+MAX_WORKERS, IDLE_SECONDS = 3, 300
 # The series have Okabe and Ito's palette.
 SERIES = ("#0072b2", "#d55e00", "#009e73", "#000000", "#cc79a7", "#e69f00", "#56b4e9")
 COLOURS = {"ink": "#000000", "muted": "#666666", "line": "#dddddd"} | {f"s{n}": one for n, one in enumerate(SERIES)}
@@ -24,12 +25,15 @@ def exported(charts: Iterable[Chart]) -> Iterator[dict[str, bytes]]:
 
 def stop_drawing() -> None:
     _workers().shutdown(kill_workers=True)
+    _workers.cache_clear()
 
 
+@cache
 def _workers() -> loky.ProcessPoolExecutor:
-    """They leave one core to the caller, and Ctrl-C too."""
+    """They leave one core to the caller, and Ctrl-C too. joblib's shared pool is left to the user's program."""
     count = min(max(loky.cpu_count() - 1, 1), MAX_WORKERS)
-    return loky.get_reusable_executor(count, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
+    ignore_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)
+    return loky.ProcessPoolExecutor(count, timeout=IDLE_SECONDS, initializer=ignore_ctrl_c)
 
 
 def for_paper(chart: Chart) -> Json:

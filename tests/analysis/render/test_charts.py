@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import sys
 from xml.etree import ElementTree
 
 import numpy as np
@@ -168,3 +169,14 @@ def test_a_pdf_has_real_text_and_spells_what_no_font_has():
     assert "&lt;U+17000&gt;&lt;U+001B&gt;" in text
     assert 400 < float(re.search(r'<page width="([0-9.]+)', text)[1]) < 520
     assert files["png"].startswith(b"\x89PNG")
+
+
+@pytest.mark.slow
+def test_drawing_leaves_a_programs_own_joblib_working():
+    program = (
+        "from joblib import Parallel, delayed\n"
+        "from epistemic_modality.analysis.render.charts.export import exported\n"
+        "list(exported([]))\n"
+        "print(Parallel(n_jobs=2)(delayed(abs)(one) for one in (-1, -2)))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[1, 2]\n"
