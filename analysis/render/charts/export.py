@@ -2,7 +2,9 @@
 
 import signal
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future
 from functools import cache, partial
+from weakref import WeakSet
 
 from joblib.externals import loky
 
@@ -17,14 +19,21 @@ MAX_WORKERS, IDLE_SECONDS = 3, 300
 SERIES = ("#0072b2", "#d55e00", "#009e73", "#000000", "#cc79a7", "#e69f00", "#56b4e9")
 COLOURS = {"ink": "#000000", "muted": "#666666", "line": "#dddddd"} | {f"s{n}": one for n, one in enumerate(SERIES)}
 
+_drawings = WeakSet[Future]()
+
 
 def exported(charts: Iterable[Chart]) -> Iterator[dict[str, bytes]]:
     """Each one's files, by suffix. Other processes start on them at once, so the caller can work meanwhile."""
-    return _workers().map(vega.as_files, map(for_paper, charts))
+    drawings = [_workers().submit(vega.as_files, for_paper(chart)) for chart in charts]
+    _drawings.update(drawings)
+    return (drawing.result() for drawing in drawings)
 
 
 def stop_drawing() -> None:
-    _workers().shutdown(kill_workers=True)
+    """Waits for the few that have begun, since killing workers with a queue makes loky print a traceback."""
+    for drawing in _drawings:
+        drawing.cancel()
+    _workers().shutdown()
     _workers.cache_clear()
 
 
