@@ -169,7 +169,7 @@ class Results:
 def load_results(folder: Folder, options: Options, describe: Describe) -> Results:
     manifest = folder.manifest()
     known = sorted({run.name for run in manifest.runs})
-    for name in options.runs:
+    for name in (name for name in options.runs if name not in known):
         require_run(folder, name)
     _report_unfinished(folder, options.runs, known)
     runs = [run for run in manifest.runs if run.name in (options.runs or known)]

@@ -104,9 +104,9 @@ def _abridged(missing: Collection[str], wording: Wording) -> str:
     begun = wording.changes.keys()
     others = [key for key, value in wording.entries.items() if (key not in missing or key in begun) and words_in(value)]
     mixed_tables = {table for key in others for table in _tables_of(key)}
-    names = []
+    names, english = [], Wording.load().entries
     for key in (key for key in wording.entries if key in missing):
-        if kept := english_entries(wording.entries[key], Wording.load().entries[key]):
+        if kept := english_entries(wording.entries[key], english[key]):
             names.append(f"`{key}` (still has '{kept[0]}')")
         else:
             table = next((table for table in _tables_of(key) if table not in mixed_tables), None)

@@ -87,9 +87,9 @@ def flat(blocks: NDArray) -> NDArray:
 
 def fit_reml(blocks: Blocks) -> Fit:
     theta = np.append(blocks.z_pattern.trace(axis1=1, axis2=2) > 0, np.ones(len(blocks.w_pattern)))
-    # Signs of Λ's columns and of T don't matter, so the search needs no bounds and a zero is an ordinary point.
-    # Below this, rounding hides any further gain.
+    # Below this gradient, rounding hides any further gain.
     tol = 2e-8 * blocks.n
+    # Signs of Λ's columns and of T don't matter, so the search needs no bounds and a zero is an ordinary point.
     for _ in range(3):
         search = optimize.minimize(lambda at: _profile(at, blocks)[:2], theta, jac=True, method="BFGS", tol=tol)
         theta = search.x
