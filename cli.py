@@ -1,6 +1,7 @@
 """The `epistemic-modality` command. It reads flags, and leaves the work to the public functions."""
 
 import argparse
+import atexit
 import errno
 import gc
 import json
@@ -237,6 +238,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     flags = vars(parser().parse_args(arguments))
     # Importing torch and transformers makes millions of objects, which the default would search again and again.
     gc.set_threshold(50_000)
+    # The interpreter would search them all once more as it ends.
+    atexit.register(gc.freeze)
     # What matters in their warnings reaches the user as one of our messages.
     for variable in ("TRANSFORMERS_VERBOSITY", "HF_HUB_VERBOSITY", "TORCH_CPP_LOG_LEVEL"):
         os.environ.setdefault(variable, "error")
