@@ -107,7 +107,7 @@ def full_dataset(built_in_full, tmp_path):
 @pytest.fixture
 def no_figures(monkeypatch):
     """Drawing the files of its figures is most of a report's time."""
-    monkeypatch.setattr("epistemic_modality.analysis.render.files.figure_files", lambda plots: [])
+    monkeypatch.setattr("epistemic_modality.analysis.render.files.Figures.draw", lambda *_: None)
 
 
 @pytest.fixture(scope="session")

@@ -1,17 +1,17 @@
 """The files of a report, and how they replace those of the last."""
 
-import itertools
 import json
 import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Self
 
 import pandas as pd
 
 from epistemic_modality.analysis.render.blocks import Block, File, Plot, Section, Table
-from epistemic_modality.analysis.render.charts.export import SUFFIXES, exported, stop_drawing
+from epistemic_modality.analysis.render.charts.export import SUFFIXES, Exporter
 from epistemic_modality.analysis.render.formats import as_csv
 from epistemic_modality.analysis.render.labels import caveat_columns
 from epistemic_modality.analysis.render.shown_table import as_latex, shown_table
@@ -63,42 +63,39 @@ def shown_files(sections: Sequence[Section]) -> dict[str, bytes]:
 
 
 def figure_paths(plots: Sequence[Plot]) -> list[str]:
-    return [_figure_path(plot, suffix) for plot in plots for suffix in SUFFIXES]
+    return [_figure_path(plot.name, suffix) for plot in plots for suffix in SUFFIXES]
 
 
 class Figures:
     """The files of a report's plots, drawn while the rest of it is computed."""
 
     def __init__(self) -> None:
-        self._started: set[int] = set()
-        self._batches: list[Iterator[dict[str, bytes]]] = []
+        self._exporter = Exporter()
+        self._drawings: dict[str, Future[dict[str, bytes]]] = {}
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
-        if error and self._batches:
-            stop_drawing()
+    def __exit__(self, *_: object) -> None:
+        self._exporter.close()
 
     def start(self, sections: Sequence[Section]) -> None:
         """Starts on those of their plots that are new."""
-        plots = [block for section in sections for block in section.blocks if isinstance(block, Plot)]
-        if new := [plot for plot in plots if id(plot) not in self._started]:
-            self._started.update(map(id, new))
-            self._batches.append(figure_files(new))
+        for block in (block for section in sections for block in section.blocks):
+            if isinstance(block, Plot) and block.name not in self._drawings:
+                self.draw(block)
+
+    def draw(self, plot: Plot) -> None:
+        self._drawings[plot.name] = self._exporter.start(plot.chart)
 
     def __iter__(self) -> Iterator[dict[str, bytes]]:
-        return itertools.chain(*self._batches)
+        """Each plot's files, by path."""
+        for name, drawing in self._drawings.items():
+            yield {_figure_path(name, suffix): content for suffix, content in drawing.result().items()}
 
 
-def figure_files(plots: Sequence[Plot]) -> Iterator[dict[str, bytes]]:
-    """Each plot's files, by path. They are drawn in the background from now on."""
-    drawn = zip(plots, exported(plot.chart for plot in plots), strict=True)
-    return ({_figure_path(plot, suffix): files[suffix] for suffix in SUFFIXES} for plot, files in drawn)
-
-
-def _figure_path(plot: Plot, suffix: str) -> str:
-    return f"figures/{plot.name}.{suffix}"
+def _figure_path(name: str, suffix: str) -> str:
+    return f"figures/{name}.{suffix}"
 
 
 def write_files(out: Path, files: dict[str, bytes]) -> None:

@@ -105,7 +105,7 @@ def said(tmp_path_factory):
     replies = answering(items_of("hedges"), RESPONDENTS["certain"][0])
     terminal["imported"] = commands.imported(replies, "hedges", "imported", dataset).lines[0].standing
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("epistemic_modality.analysis.render.files.figure_files", lambda plots: [])
+        patch.setattr("epistemic_modality.analysis.render.files.Figures.draw", lambda *_: None)
         return terminal, em.analyze(dataset=dataset, out=root / "report").parent
 
 

@@ -57,7 +57,7 @@ def analysed(built, scripted, tmp_path_factory):
     scripted(dataset, "e_rater", "conditionals_fresh", rater(LIFT), samples=2)
     scripted(dataset, "f_milder", "conditionals_fresh", rater(LIFT | {"POS": 20}), samples=2)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("epistemic_modality.analysis.render.files.figure_files", lambda plots: [])
+        patch.setattr("epistemic_modality.analysis.render.files.Figures.draw", lambda *_: None)
         return dataset, analyze(dataset=dataset, out=dataset.parent / "report")
 
 

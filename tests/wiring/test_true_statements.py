@@ -107,7 +107,7 @@ def said(built_in_full, sources, tmp_path_factory):
             imported(answering(items, reply), config, name, dataset).show()
         terminal[name] = printed.getvalue()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("epistemic_modality.analysis.render.files.figure_files", lambda plots: [])
+        patch.setattr("epistemic_modality.analysis.render.files.Figures.draw", lambda *_: None)
         return Said(dataset, analyze(dataset=dataset, out=root / "report").parent, terminal)
 
 

@@ -175,8 +175,11 @@ def test_a_pdf_has_real_text_and_spells_what_no_font_has():
 def test_drawing_leaves_a_programs_own_joblib_working():
     program = (
         "from joblib import Parallel, delayed\n"
-        "from epistemic_modality.analysis.render.charts.export import exported\n"
-        "list(exported([]))\n"
+        "from epistemic_modality.analysis.render.charts.export import Exporter\n"
+        "from epistemic_modality.analysis.render.charts.shapes import Axis, Dots\n"
+        "exporter = Exporter()\n"
+        "exporter.start(Dots(Axis.share('Accuracy'), [], [])).result()\n"
+        "exporter.close()\n"
         "print(Parallel(n_jobs=2)(delayed(abs)(one) for one in (-1, -2)))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[1, 2]\n"

@@ -47,7 +47,7 @@ def out(built, tmp_path_factory):
     few_shot = [item for item in rated if item["style"] == "few_shot"]
     import_answers(answering(few_shot, lambda item: "Hmm."), "conditionals_fresh", "mute", dataset)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(files, "figure_files", lambda plots: [])
+        patch.setattr(files.Figures, "draw", lambda *_: None)
         return analyze([*RUNS, "narrow", "mute"], dataset, out=root / "report").parent
 
 
@@ -102,7 +102,7 @@ def test_the_notes_are_in_the_readers_words(out):
 
 
 def test_an_unfinished_run_is_said_to_be_left_out(dataset, tmp_path, caplog, monkeypatch):
-    monkeypatch.setattr(files, "figure_files", lambda plots: [])
+    monkeypatch.setattr(files.Figures, "draw", lambda *_: None)
     add_run(dataset, "done")
     begin_run(dataset, "begun")
     with pytest.raises(UserError, match=r"The run begun is unfinished.*runs show begun"):

@@ -253,7 +253,7 @@ def test_a_pick_by_keyboard_narrows_the_views_and_its_command_runs(visit, monkey
     assert page.url.endswith("#overview?runs=direct")
     expect(page.locator(".glance [data-runs]:visible")).to_have_count(1)
 
-    monkeypatch.setattr(files, "figure_files", lambda plots: [])
+    monkeypatch.setattr(files.Figures, "draw", lambda *_: None)
     monkeypatch.chdir(report[0].parent)
     words = shlex.split(page.locator("#fewer code").text_content())[1:]
     assert main([str(report[0]) if word == "DATASET" else word for word in words]) == 0

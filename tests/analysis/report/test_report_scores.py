@@ -28,11 +28,7 @@ def figures(monkeypatch):
     """Gives a figure's texts. Only those asked for are drawn, since drawing is most of a report's time."""
     drawings = {}
 
-    def undrawn(plots):
-        drawings.update({plot.name: plot.chart for plot in plots})
-        return []
-
-    monkeypatch.setattr(files, "figure_files", undrawn)
+    monkeypatch.setattr(files.Figures, "draw", lambda _, plot: drawings.update({plot.name: plot.chart}))
     return lambda name: " ".join(ElementTree.fromstring(as_svg(for_paper(drawings[name]))).itertext())
 
 

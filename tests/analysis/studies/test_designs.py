@@ -60,7 +60,7 @@ def study(built, tmp_path_factory):
 def report(study):
     charts = {}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(files, "figure_files", lambda plots: charts.update({one.name: one.chart for one in plots}) or [])
+        patch.setattr(files.Figures, "draw", lambda _, plot: charts.update({plot.name: plot.chart}))
         page = em.analyze(dataset=study, out=study.parent / "report")
     sections = dict(re.findall(r'<section class="view" id="(.*?)">(.*?)</section>', page.read_text(), re.DOTALL))
 

@@ -124,7 +124,7 @@ def report(folder, built_rows, tmp_path_factory):
     store("commitment_de", "reverses", lambda item: str(100 - HEARD[item["form"]]))
     store("commitment_de", "few", lambda item: "50", lambda item: item["domain"] in ("rain", "dog"))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("epistemic_modality.analysis.render.files.figure_files", lambda plots: [])
+        patch.setattr("epistemic_modality.analysis.render.files.Figures.draw", lambda *_: None)
         # The mixed models take seconds, and are no part of these studies.
         patch.setattr(
             "epistemic_modality.analysis.studies.conditionals.section._mixed_models", lambda *_: [pd.DataFrame()] * 3

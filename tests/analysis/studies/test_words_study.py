@@ -30,7 +30,7 @@ def report(built, tmp_path_factory):
     german = folder.read(folder.manifest().items["words_de"].path).to_pylist()
     em.import_answers(answering(german, lambda item: item["answer"]), "words_de", "b", dataset, model="lab/Big-<b>7B")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("epistemic_modality.analysis.render.files.figure_files", lambda plots: [])
+        patch.setattr("epistemic_modality.analysis.render.files.Figures.draw", lambda *_: None)
         return em.analyze(dataset=dataset, out=root / "report")
 
 
