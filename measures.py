@@ -60,11 +60,16 @@ def fit_accuracy(
 @type_checked
 def signal_detection(answers: pd.DataFrame, config: str, *, dataset: str | Path = DEFAULT) -> dict[str, float]:
     """Sensitivity to the evidence (d′), word bias and position bias."""
-    return biases.signal_detection(answers, _keyed(config, dataset))
+    return biases.signal_detection(biases.Choices(answers), _keyed(config, dataset))
+
+
+@type_checked
+def consistency(answers: pd.DataFrame) -> pd.DataFrame:
+    """How often two askings of one question get the same meaning, and Cohen's κ, which discounts habit."""
+    return biases.consistency(biases.Choices(answers))
 
 
 calibration = type_checked(biases.calibration)
-consistency = type_checked(biases.consistency)
 strong_modal_curve = type_checked(necessity.strong_modal_curve)
 fit_judgments = type_checked(judgments.fit_judgments)
 relation_means = type_checked(judgments.relation_means)

@@ -2,6 +2,8 @@
 
 import itertools
 import operator
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,7 +20,28 @@ QUESTION = ("story_id", "story", "statement", "sample")
 READ = (*QUESTION, "participant", "qa_format", "option_order", "choices", "options", "meanings", "answer", "prediction")
 
 
-def signal_detection(answers: pd.DataFrame, experiment: Experiment) -> dict[str, float]:
+@dataclass(frozen=True)
+class Choices:
+    answers: pd.DataFrame
+
+    @cached_property
+    def read(self) -> pd.DataFrame:
+        """The parsed answers, with the position and the meaning of what was `said` and of what was `meant` to be."""
+        require_columns(self.answers, "choices", "answer", "prediction")
+        read = self.answers.filter(READ)[self.answers["prediction"].notna()].reset_index(drop=True)
+        if read.empty:
+            raise NotEstimable("No reply could be read.")
+        offered = {name: read[name].tolist() for name in ("choices", "options", "meanings") if name in read}
+        meanings = [meanings_of(dict(zip(offered, row, strict=True))) for row in zip(*offered.values(), strict=True)]
+        choices = [np.asarray(own, object).tolist() for own in offered["choices"]]
+        added = dict[str, Any](meanings=pd.Series(meanings, dtype=object))
+        for name, column in {"said": "prediction", "meant": "answer"}.items():
+            added[f"{name}_at"] = list(map(list.index, choices, read[column].tolist()))
+            added[name] = list(map(operator.getitem, meanings, added[f"{name}_at"]))
+        return read.assign(**added)
+
+
+def signal_detection(choices: Choices, experiment: Experiment) -> dict[str, float]:
     """Sensitivity, word bias and position bias.
 
     The signal is an item that calls for the strong word: *must* or *can't*, *know* or *believe*. A positive
@@ -29,7 +52,7 @@ def signal_detection(answers: pd.DataFrame, experiment: Experiment) -> dict[str,
     """
     if not (strong := experiment.strong):
         raise NotEstimable("d′ needs a config that sets a strong word against a weak one.")
-    read = _read(answers)
+    read = choices.read
     signal, said = read["meant"].isin(strong), read["said"].isin(strong)
     measures = {}
     for strong_first, part in read.groupby(read["meanings"].str[0].isin(strong)):
@@ -50,9 +73,9 @@ def signal_detection(answers: pd.DataFrame, experiment: Experiment) -> dict[str,
     }
 
 
-def preferences(answers: pd.DataFrame) -> pd.DataFrame:
+def preferences(choices: Choices) -> pd.DataFrame:
     """How often each position and each meaning is chosen, beside how often it is right."""
-    read = _read(answers)
+    read = choices.read
     sides = {"position": (read["said_at"] + 1, read["meant_at"] + 1), "word": (read["said"], read["meant"])}
     return pd.DataFrame(
         {"kind": kind, "option": str(option), "chosen": (said == option).mean(), "right": (meant == option).mean()}
@@ -61,9 +84,9 @@ def preferences(answers: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def consistency(answers: pd.DataFrame) -> pd.DataFrame:
+def consistency(choices: Choices) -> pd.DataFrame:
     """How often two askings of one question get the same meaning, and Cohen's κ, which discounts habit."""
-    read, rows = _read(answers), []
+    read, rows = choices.read, []
     question = [*QUESTION, "participant"] if by_people(read) else list(QUESTION)
     for across, held in itertools.permutations(("qa_format", "option_order")):
         if not {across, *question} <= set(read):
@@ -72,7 +95,7 @@ def consistency(answers: pd.DataFrame) -> pd.DataFrame:
         pairs = asked.merge(asked, on="question")
         pairs = pairs[pairs[f"{across}_x"] < pairs[f"{across}_y"]]
         # The other factor is held fixed. Where each format has an order of its own, that would leave no pairs.
-        crossed = held in read and answers.groupby([*question, across])[held].nunique().max() > 1
+        crossed = held in read and choices.answers.groupby([*question, across])[held].nunique().max() > 1
         if held in read and (crossed or across == "option_order"):
             pairs = pairs[pairs[f"{held}_x"] == pairs[f"{held}_y"]]
         if len(pairs):
@@ -115,19 +138,3 @@ def choice_probabilities(answers: pd.DataFrame) -> pd.Series:
     if any(pd.isna(logprobs).any() for logprobs in answers["choice_logprobs"].map(np.asarray)):
         raise NotEstimable("The server gave no probability for some options, which were outside its top tokens.")
     return answers["choice_logprobs"].map(special.softmax)
-
-
-def _read(answers: pd.DataFrame) -> pd.DataFrame:
-    """Adds the position and the meaning of what was `said` and of what was `meant` to be."""
-    require_columns(answers, "choices", "answer", "prediction")
-    read = answers.filter(READ)[answers["prediction"].notna()].reset_index(drop=True)
-    if read.empty:
-        raise NotEstimable("No reply could be read.")
-    offered = {name: read[name].tolist() for name in ("choices", "options", "meanings") if name in read}
-    meanings = [meanings_of(dict(zip(offered, row, strict=True))) for row in zip(*offered.values(), strict=True)]
-    choices = [np.asarray(own, object).tolist() for own in offered["choices"]]
-    added = dict[str, Any](meanings=pd.Series(meanings, dtype=object))
-    for name, column in {"said": "prediction", "meant": "answer"}.items():
-        added[f"{name}_at"] = list(map(list.index, choices, read[column].tolist()))
-        added[name] = list(map(operator.getitem, meanings, added[f"{name}_at"]))
-    return read.assign(**added)

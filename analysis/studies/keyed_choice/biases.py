@@ -25,25 +25,24 @@ def bias_section(configs: Sequence[Config]) -> Section:
         "A model can score by habit: a liking for one word, or for the first option. These measures tell that from "
         "following the evidence. Replies that gave no answer are left out."
     )
+    choices = [(labels, split.run, biases.Choices(split.answers)) for labels, split in splits]
     section.tabulate(
         "signal_detection",
         "Sensitivity and bias",
         "How well each run tells the items that call for the strong word from the others, and its pull to a word and "
         "to a position. Hits and false alarms are in percent.",
-        [(labels, split) for labels, split in splits if split.run.experiment.strong],
-        lambda split: biases.signal_detection(split.answers, split.run.experiment),
+        [(labels, (own, run.experiment)) for labels, run, own in choices if run.experiment.strong],
+        lambda subject: biases.signal_detection(*subject),
     )
     folded = partial(section.tabulate, folded=True)
     caption = "How often each run chooses each position and each word, and how often the key is that one, in percent."
-    answers = [(labels, split.answers) for labels, split in splits]
+    answers = [(labels, own) for labels, _, own in choices]
     folded("preferences", "Favourite words and positions", caption, answers, biases.preferences)
     caption = (
         "How often a run answers one question alike when its format or the order of its options changes, in percent."
     )
     asked_twice = [
-        (labels, split.answers)
-        for labels, split in splits
-        if split.run.experiment.has("statement") and not split.run.participants
+        (labels, own) for labels, run, own in choices if run.experiment.has("statement") and not run.participants
     ]
     folded("consistency", "Consistency", caption, asked_twice, biases.consistency)
     if not (scored := scored_answers(splits)):
