@@ -57,9 +57,11 @@ def describe(experiment: Experiment) -> Description | None:
 def report_on(results: Results, step: Step, on_ready: Callable[[Sequence[Section]], None]) -> Report:
     """`on_ready` gets the sections so far, after each study."""
     studies, analysis = all_studies(), Analysis()
-    for number, study in enumerate(studies):
+    # The last ones' figures take longest to draw.
+    for number, study in enumerate(reversed(studies)):
         step(f"Computing statistics, part {number + 1} of {len(studies)}", 0.6 * number / len(studies))
-        analysis += study.analyse(results, [config for config in results.configs if _owner(config, studies) is study])
+        own = [config for config in results.configs if _owner(config, studies) is study]
+        analysis = study.analyse(results, own) + analysis
         on_ready(analysis.sections)
     analysis = sum((study.summarise(results, analysis) for study in studies), analysis)
     notes = [*results.notes, *analysis.notes]
