@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from threadpoolctl import threadpool_limits
@@ -29,6 +30,8 @@ Step = Callable[[str, float], None]
 """Takes what is done next, and the share of the work that is behind."""
 
 
+# A report is thousands of small tables, on which pandas is slower with Arrow's strings than with Python's.
+@pd.option_context("mode.string_storage", "python")
 def write_analysis(folder: Folder, options: Options, out: Path) -> Path:
     results = load_results(folder, options, describe)
     # The matrices are small. More threads gain nothing on them, and on a busy machine they wait for each other.
