@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 import numpy as np
+import pandas as pd
 
 from epistemic_modality.core.statistics.intervals import MIN_CLUSTERS
 from epistemic_modality.core.statistics.jackknife import Statistic, Totals
@@ -25,7 +26,16 @@ class Estimate:
 
     @classmethod
     def of(cls, totals: Totals, statistic: Statistic, bounds: tuple[float, float] = GAP) -> "Estimate":
-        found = cls(*totals.estimate("size", statistic, bounds).iloc[0].round(9))
+        return cls._supported(totals, totals.estimate("size", statistic, bounds))
+
+    @classmethod
+    def of_mean(cls, totals: Totals) -> "Estimate":
+        """The mean rating of their one condition."""
+        return cls._supported(totals, totals.mean_ratings())
+
+    @classmethod
+    def _supported(cls, totals: Totals, table: pd.DataFrame) -> "Estimate":
+        found = cls(*table.iloc[0].round(9))
         return found if has_enough_clusters(totals) else cls(found.value)
 
     @property

@@ -155,7 +155,7 @@ def _t_interval(n: int, estimate: float, error: _Error, bounds: Bounds) -> dict[
     se = np.sqrt(error.variance)
     # Below this, an error is only the rounding of differences that are all the same.
     if se < 1e-12:
-        low, high, p = _without_spread(estimate, error.df + 1, bounds)
+        low, high, p = without_spread(estimate, error.df + 1, bounds)
     else:
         margin = se * critical_t(error.df)
         low, high, p = estimate - margin, estimate + margin, p_of_t(estimate / se, error.df)
@@ -163,7 +163,7 @@ def _t_interval(n: int, estimate: float, error: _Error, bounds: Bounds) -> dict[
     return {"n": n, "difference": estimate, "difference_low": low, "difference_high": high, "p": p}
 
 
-def _without_spread(value: float, clusters: float, bounds: Bounds) -> tuple[float, float, float]:
+def without_spread(value: float, clusters: float, bounds: Bounds) -> tuple[float, float, float]:
     """The interval and p where all clusters have one value, for which t would give an interval of no width.
 
     The sample may have missed a rare kind of cluster, which may lie at either end of the scale.

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from epistemic_modality.core.errors import NotEstimable
+from epistemic_modality.core.statistics.intervals import without_spread
 from epistemic_modality.core.statistics.significance import critical_t
 
 Statistic = Callable[[np.ndarray, np.ndarray], Any]
 """From sums and counts by unit and condition to a number or a vector. A unit that is left out has counts of 0."""
-UNBOUNDED = (-np.inf, np.inf)
+UNBOUNDED, RATINGS = (-np.inf, np.inf), (0, 100)
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,16 @@ class Totals:
             margin = np.nan
         low, high = np.clip([value - margin, value + margin], *bounds)
         return pd.DataFrame({name: value, f"{name}_low": low, f"{name}_high": high})
+
+    def mean_ratings(self) -> pd.DataFrame:
+        """Each condition's `rating`, with an interval that has a width even where all its ratings are the same."""
+        table = self.estimate("rating", condition_means, RATINGS)
+        for condition in np.flatnonzero(table["rating_high"] - table["rating_low"] < 1e-9):
+            rated = self.counts[:, :, condition]
+            clusters = min(count for way in (0, 1) if (count := rated.any(axis=way).sum()) > 1)
+            low, high, _ = without_spread(table["rating"][condition], clusters, RATINGS)
+            table.loc[condition, ["rating_low", "rating_high"]] = low, high
+        return table
 
 
 def jackknife_margin(jackknives: Sequence[np.ndarray]) -> Any:

@@ -70,7 +70,7 @@ class Halves:
             raise NotEstimable("No conditional has a rating that can be used.")
         return pd.DataFrame(
             {"task": task, "relation": relation, "connective": connective, "items": rows["item_id"].nunique()}
-            | Estimate.of(_totals(rows, [f"{connective} {relation}"]), condition_means, (0, 100)).cells("rating")
+            | Estimate.of_mean(_totals(rows, [f"{connective} {relation}"])).cells("rating")
             for (task, relation, connective), rows in self.rows.groupby(["task", "relation", "connective"])
         )
 

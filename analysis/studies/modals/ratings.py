@@ -33,7 +33,7 @@ class Ratings:
 
     def means(self) -> pd.DataFrame:
         forms = pd.DataFrame({"form": self.totals.conditions, "n": self.totals.counts.sum(axis=(0, 1)).astype(int)})
-        return forms.join(self.totals.estimate("rating", condition_means, (0, 100)))
+        return forms.join(self.totals.mean_ratings())
 
     def order(self) -> pd.DataFrame:
         """For each two forms, how much higher the first is rated, over the claims that were rated in both."""

@@ -55,7 +55,7 @@ class Certainty:
 
     def means(self) -> pd.DataFrame:
         table = pd.DataFrame({"verb": VERBS, "clauses": self.totals.answered.sum(axis=0)})
-        table = table.join(self.totals.estimate("rating", condition_means, (0, 100)))
+        table = table.join(self.totals.mean_ratings())
         too_few = [not has_enough_clusters(self.totals.where(own)) for own in np.eye(len(VERBS), dtype=bool)]
         table.loc[too_few, ["rating_low", "rating_high"]] = np.nan
         return table[table["clauses"] > 0]

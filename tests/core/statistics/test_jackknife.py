@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import binomtest
 
 from epistemic_modality.analysis.stats.correlation import ceiling
 from epistemic_modality.analysis.stats.means import probabilities
@@ -23,6 +24,14 @@ def test_an_interval_covers_the_truth_whether_people_or_claims_vary(by_person, b
     )
     found = totals(ratings).estimate("mean", condition_means)
     assert 0.92 < ((found["mean_low"] < 0) & (found["mean_high"] > 0)).mean() < 0.99
+
+
+@pytest.mark.parametrize(("people", "units", "fewest"), [(1, 12, 12), (8, 1, 8), (6, 12, 6)])
+def test_ratings_that_are_all_the_top_one_get_the_exact_interval_of_a_share(people, units, fewest):
+    ratings = np.stack([np.full((people, units), 100.0), np.random.default_rng(0).uniform(40, 60, (people, units))], 2)
+    found = totals(ratings).mean_ratings()
+    assert found.iloc[0].tolist() == pytest.approx([100, 100 * binomtest(fewest, fewest).proportion_ci().low, 100])
+    assert found.iloc[1].tolist() == totals(ratings).estimate("rating", condition_means).iloc[1].tolist()
 
 
 def test_the_ceiling_is_what_the_truth_itself_would_score():
